@@ -1,0 +1,1 @@
+"""What every step shares: errors, result types, option checks and plumbing."""

@@ -1,0 +1,26 @@
+"""Array types and two operations that every kernel uses."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = "int | np.random.Generator | None"
+
+EXACT_INTEGERS = 2**53
+"""A double holds every whole number up to this one."""
+
+
+def dot(a: Array, b: Array) -> float:
+    """The sum of products. BLAS is avoided: its result varies with its number of threads."""
+    return float(np.einsum("i,i", a, b))
+
+
+def divide(a: Any, b: Any) -> Any:
+    """a / b, with 0/0 as NaN and x/0 as infinity, quietly."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.true_divide(a, b)

@@ -1,0 +1,25 @@
+"""Work spread over threads. NumPy releases the GIL, so kernels run side by side."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+_MOST = 8  # Beyond this, threads mostly wait for the GIL and for memory.
+
+
+def workers() -> int:
+    """How many threads to use: the cores that this process may run on."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST)
+
+
+def each(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
+    """`function` of every item, in order. No result depends on the number of threads."""
+    if len(items) < 2 or workers() == 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(workers()) as pool:
+        return list(pool.map(function, items))

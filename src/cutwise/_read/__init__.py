@@ -1,0 +1,1 @@
+"""Step 1: turn containers and files into validated cases."""

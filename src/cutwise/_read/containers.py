@@ -1,0 +1,182 @@
+"""One column from a list, NumPy, pandas, Polars, Arrow or a tensor, importing none of them."""
+
+import numbers
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutwise._base import text
+from cutwise._base.arrays import Array, Bools, Ints
+from cutwise._base.errors import InputError
+
+
+class Column(NamedTuple):
+    """Values, and which are missing (None if none is). A missing row's value is arbitrary."""
+
+    values: Array
+    missing: Bools | None
+
+
+def _library(values: object) -> str:
+    known = {"pandas", "polars", "pyarrow", "torch"}
+    packages = (cls.__module__.partition(".")[0] for cls in type(values).__mro__)
+    return next((package for package in packages if package in known), "")
+
+
+def check_aligned(columns: dict[str, Any]) -> None:
+    """Refuse pandas objects that pandas would pair differently from their positions."""
+    indexed = [(n, c.index) for n, c in columns.items() if hasattr(c, "iloc")]
+    for name, index in indexed[1:]:
+        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+            raise InputError(
+                f"The indexes of {indexed[0][0]} and {name} differ, so their rows may not match. "
+                "Align them with .reindex(), or pass .to_numpy() to pair them by position."
+            )
+
+
+def _spread(present: Any, missing: Any) -> Column:
+    """Put present values back among the gaps: converting with the gaps would round integers."""
+    present, missing = np.asarray(present), np.asarray(missing, dtype=bool)
+    if not missing.any():
+        return Column(present, None)
+    values = np.zeros(len(missing), present.dtype)
+    values[~missing] = present
+    return Column(values, missing)
+
+
+def _convert(values: Any, name: str) -> Column:
+    if isinstance(values, np.ma.MaskedArray):
+        mask = np.ma.getmaskarray(values).ravel()
+        return Column(np.asarray(values.data), mask if mask.any() else None)
+    if isinstance(values, np.ndarray):
+        return Column(np.asarray(values), None)
+    library = _library(values)
+    is_frame = hasattr(values, "columns") and len(getattr(values, "shape", ())) == 2
+    if is_frame and values.shape[1] != 1:
+        return Column(np.broadcast_to(0, values.shape), None)  # Refused for its shape.
+    if is_frame:
+        values = values.column(0) if library == "pyarrow" else values[values.columns[0]]
+    if library == "pandas" and not isinstance(values.dtype, np.dtype):
+        return _spread(values.dropna(), values.isna())
+    if library == "polars" and getattr(values, "null_count", None) and values.null_count():
+        return _spread(values.drop_nulls(), values.is_null())
+    if library == "pyarrow" and values.null_count:
+        return _spread(values.drop_null(), values.is_null())
+    if library == "torch":
+        if values.device.type != "cpu":
+            raise InputError(f"{name} is on the device {values.device}. Pass .cpu() of it.")
+        narrow = values.is_floating_point() and values.element_size() < 4
+        return Column((values.float() if narrow else values).detach().numpy(), None)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} must hold one value for each case; its rows differ.") from None
+    # NumPy turns a mixed list into text, and rounds large integers that stand beside floats.
+    if isinstance(values, list | tuple) and (
+        array.dtype.kind in "US" or (array.dtype.kind == "f" and (abs(array) >= 2.0**53).any())
+    ):
+        array = np.array(values, dtype=object)
+    return Column(array, None)
+
+
+def _is_missing(value: Any) -> bool:
+    same = value == value  # False for NaN and NaT; pandas.NA gives itself.
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def column(values: Any, name: str) -> Column:
+    """A one-dimensional array that may share memory with `values`, and so is never written to."""
+    array, missing = _convert(values, name)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim == 0:
+        raise InputError(f"{name} must be a list, array or column, not {type(values).__name__}.")
+    if array.ndim > 1:
+        hint = " From predict_proba, pass the positive class's column: [:, 1]."
+        raise InputError(
+            f"{name} must hold one value for each case, but its shape is {array.shape}."
+            + (hint if array.shape[1:] == (2,) else "")
+        )
+    gaps = None
+    if array.dtype.kind == "f" and len(array) and np.isnan(array.min()):
+        gaps = np.isnan(array)
+    elif array.dtype.kind in "mM":
+        gaps = np.isnat(array)
+    elif array.dtype.kind in "OT":
+        array = array.astype(object, copy=False)
+        gaps = np.fromiter((type(v) is not str and _is_missing(v) for v in array), bool, len(array))
+    if gaps is not None and gaps.any():
+        missing = gaps if missing is None else missing | gaps
+    return Column(array, missing)
+
+
+def _from_objects(items: list[Any], name: str) -> Array:
+    for position, item in enumerate(items):
+        if not isinstance(item, numbers.Real | Decimal | np.bool_):
+            raise InputError(
+                f"{name} must be numbers, but holds {text.quoted(item)} at position {position}."
+            )
+    if all(isinstance(item, numbers.Integral) for item in items):
+        for dtype in (np.int64, np.uint64):
+            bounds = np.iinfo(dtype)
+            if bounds.min <= min(items, default=0) and max(items, default=0) <= bounds.max:
+                return np.array(items, dtype)
+    for item in items:
+        if isinstance(item, numbers.Integral):
+            whole = int(item)
+            if whole.bit_length() > 1023 or float(whole) != whole:
+                raise InputError(
+                    f"{name} holds {whole}, which would be rounded: "
+                    "large whole numbers stay exact only in a column of 64-bit integers."
+                )
+    floats = np.array(items, np.float64)
+    if any(isinstance(item, Decimal) for item in items) and len(set(items)) > len(set(floats)):
+        raise InputError(f"{name} holds decimals that differ beyond a double's 16 digits.")
+    return floats
+
+
+def numeric(values: Any, name: str) -> Column:
+    """A column of numbers, with no value rounded."""
+    array, missing = column(values, name)
+    if array.dtype.kind in "OUS":
+        items = array if missing is None else np.where(missing, 0, array.astype(object))
+        array = _from_objects(items.tolist(), name)
+    elif array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be numbers, not {array.dtype}.")
+    elif array.dtype.itemsize > 8:
+        with np.errstate(over="ignore"):
+            doubles = array.astype(np.float64)
+        if not np.array_equal(doubles, array, equal_nan=True):
+            raise InputError(f"{name} has more digits than a double holds. Pass it as float64.")
+        array = doubles
+    return Column(array, missing)
+
+
+def refuse_missing(missing: Bools | None, name: str, advice: str) -> None:
+    """Raise for missing values, with their count and first position."""
+    if missing is not None and missing.any():
+        raise InputError(
+            f"{name} has {text.plural(int(missing.sum()), 'missing value')} (NaN or null), "
+            f"the first at position {missing.argmax()}, counting from 0. {advice}"
+        )
+
+
+def complete(values: Any, name: str) -> Array:
+    """A column of numbers that has no gaps. One number alone counts as a column."""
+    array, missing = numeric([values] if np.isscalar(values) else values, name)
+    refuse_missing(missing, name, "Remove or fill those rows first.")
+    return array
+
+
+def factorize(values: Array, name: str) -> tuple[list[Any], Ints]:
+    """The distinct values, and each row's position among them."""
+    if values.dtype.kind != "O":
+        distinct, codes = np.unique(values, return_inverse=True)
+        return distinct.tolist(), codes.astype(np.int64, copy=False)
+    seen: dict[Any, int] = {}
+    try:
+        codes = np.fromiter((seen.setdefault(v, len(seen)) for v in values), np.int64, len(values))
+    except TypeError:
+        raise InputError(f"{name} must hold one number or text for each case.") from None
+    return [v.item() if isinstance(v, np.generic) else v for v in seen], codes
