@@ -1,0 +1,1 @@
+"""Step 3: rates, curves, areas and their uncertainty, as free functions over counts."""

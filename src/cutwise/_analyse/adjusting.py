@@ -1,0 +1,35 @@
+"""Probabilities moved from one prevalence to another."""
+
+from typing import Any
+
+import numpy as np
+
+from cutwise._base import options
+from cutwise._base.errors import InputError
+from cutwise._read import containers
+
+
+def adjust_probabilities(p: Any, *, from_prevalence: float, to_prevalence: float) -> Any:
+    """Correct probabilities for a new share of positives, by Bayes' rule.
+
+    The odds are multiplied by [b / (1 - b)] / [a / (1 - a)], going from prevalence a to b. That is
+    right only if each class's scores keep their distribution: see `diagnose_shift`. 0 and 1 stay
+    as they are. One number gives a float, and a column an array.
+
+    >>> round(adjust_probabilities(0.75, from_prevalence=0.5, to_prevalence=0.05), 4)
+    0.1364
+    """
+    a = options.share(from_prevalence, "from_prevalence")
+    b = options.share(to_prevalence, "to_prevalence")
+    values = containers.complete(p, "p").astype(np.float64)
+    outside = (values < 0) | (values > 1)
+    if outside.any():
+        raise InputError(
+            f"p must be probabilities from 0 to 1, but holds {values[outside.argmax()]} "
+            f"at position {outside.argmax()}."
+        )
+    if a != b:
+        raised = values * (b / a)
+        inner = (values > 0) & (values < 1)
+        np.divide(raised, raised + (1 - values) * ((1 - b) / (1 - a)), out=values, where=inner)
+    return float(values[0]) if np.isscalar(p) else values

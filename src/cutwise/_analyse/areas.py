@@ -1,0 +1,146 @@
+"""The areas under the ROC and precision-recall curves, as kernels over blocks."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cutwise._analyse.spread import Moments, Spread, mean, moments, spread
+from cutwise._base.arrays import Bools, Floats, dot
+from cutwise._count.cuts import Cuts, first_where
+from cutwise._count.ranges import Block
+from cutwise._count.tally import Tally
+
+
+def _unit(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+def ordered_pairs(block: Block) -> float:
+    """The mass of pairs with a negative here and a positive above it. Ties count half."""
+    return dot(block.neg, block.tp) - dot(block.neg, block.pos) / 2
+
+
+def roc_area(tally: Tally) -> float:
+    return _unit(math.fsum(tally.fold(ordered_pairs)) / (tally.pos.mass * tally.neg.mass))
+
+
+def placements(block: Block, pos: float, neg: float) -> tuple[Floats, Floats]:
+    """The shares of negatives below, and of positives above, each score."""
+    below = block.neg / 2
+    below -= block.fp
+    below += neg
+    below /= neg
+    above = block.pos / -2
+    above += block.tp
+    above /= pos
+    return below, above
+
+
+def _roc_kernel(pos: float, neg: float, block: Block) -> tuple[float, tuple[Moments, Moments]]:
+    return ordered_pairs(block), moments(block, *placements(block, pos, neg))
+
+
+def roc_area_spread(tally: Tally) -> tuple[float, Spread]:
+    pos, neg = tally.pos.mass, tally.neg.mass
+    pairs, parts = zip(*tally.fold(partial(_roc_kernel, pos, neg)), strict=True)
+    return _unit(math.fsum(pairs) / (pos * neg)), spread(tally, parts)
+
+
+def _mean_capped(start: Floats, end: Floats, cap: float) -> Floats:
+    """The mean of min(x, cap) as x runs from start to end."""
+    out = np.minimum((start + end) / 2, cap)
+    across = np.flatnonzero((start < cap) & (cap < end))
+    out[across] = cap - (cap - start[across]) ** 2 / (2 * (end[across] - start[across]))
+    return out
+
+
+def _partial_kernel(
+    pos: float, neg: float, fpr: float, tpr: float, left: bool, block: Block
+) -> tuple[Moments, Moments]:
+    """Placements, held constant on the side of the point (fpr, tpr) that is not wanted."""
+    x0, x1 = (block.fp - block.neg) / neg, block.fp / neg
+    y0, y1 = (block.tp - block.pos) / pos, block.tp / pos
+    if left:
+        return moments(block, fpr - _mean_capped(x0, x1, fpr), _mean_capped(y0, y1, tpr) - tpr)
+    u = _mean_capped(1 - x1, 1 - x0, 1 - fpr) - (1 - fpr)
+    return moments(block, u, (1 - tpr) - _mean_capped(1 - y1, 1 - y0, 1 - tpr))
+
+
+def _reaches(by_fpr: bool, mass: float, cuts: Cuts) -> Bools:
+    return cuts.fp >= mass if by_fpr else cuts.tp > mass
+
+
+def _segment(key: int, block: Block) -> tuple[float, float]:
+    at = np.searchsorted(block.keys, key)
+    return float(block.pos[at]), float(block.neg[at])
+
+
+def partial_area_spread(tally: Tally, limit: float, *, by_fpr: bool) -> tuple[float, Spread]:
+    """The area under the ROC curve left of an FPR, or above a sensitivity."""
+    pos, neg = tally.pos.mass, tally.neg.mass
+    end = first_where(tally, partial(_reaches, by_fpr, limit * (neg if by_fpr else pos)))
+    assert end is not None
+    key, tp, fp = int(end.keys[0]), float(end.tp[0]), float(end.fp[0])
+    holder = [i for i, s in enumerate(tally.summaries) if s.first <= key <= s.last]
+    rise, run = tally.fold(partial(_segment, key), holder)[0]
+    back = (fp - limit * neg) / run if by_fpr else (tp - limit * pos) / rise
+    point = (limit, (tp - back * rise) / pos) if by_fpr else ((fp - back * run) / neg, limit)
+    parts = tally.fold(partial(_partial_kernel, pos, neg, *point, by_fpr))
+    side, cases = (0, tally.pos) if by_fpr else (1, tally.neg)
+    return max(0.0, mean([part[side] for part in parts], cases)), spread(tally, parts)
+
+
+def precisions(block: Block, negative_weight: float) -> tuple[Floats, Floats]:
+    """The precision at each score, and the reweighted mass that it calls positive."""
+    called = block.fp * negative_weight
+    called += block.tp
+    return block.tp / called, called
+
+
+def _precision_sum(negative_weight: float, block: Block) -> float:
+    return dot(block.pos, precisions(block, negative_weight)[0])
+
+
+def pr_area(tally: Tally, negative_weight: float = 1.0) -> float:
+    return _unit(math.fsum(tally.fold(partial(_precision_sum, negative_weight))) / tally.pos.mass)
+
+
+class _PrPart(NamedTuple):
+    area: float
+    area_with_intruder: float
+    moments: tuple[Moments, Moments]
+    pulls: tuple[float, float]
+    """The influence that this block's positives give to every case in earlier blocks."""
+
+
+def _pr_kernel(weight: float, odds: float, intruder: float, block: Block) -> _PrPart:
+    """A case moves the precision at every positive that ranks at or below it."""
+    precision, called = precisions(block, weight)
+    share = block.pos / called
+    pull = share * precision
+    share -= pull
+    u, v = np.cumsum(share[::-1])[::-1], np.cumsum(pull[::-1])[::-1] * -odds
+    called += intruder
+    lowered = dot(block.pos, np.divide(block.tp, called, out=called))
+    found = moments(block, u + precision, v)
+    return _PrPart(dot(block.pos, precision), lowered, found, (float(u[0]), float(v[0])))
+
+
+def pr_area_spread(
+    tally: Tally, prevalence: float | None, intruder: float
+) -> tuple[float, float, Spread]:
+    """The area, the area with a negative of mass `intruder` added on top, and the spread."""
+    weight, pos = tally.negative_weight(prevalence), tally.pos.mass
+    odds = weight * tally.neg.mass / pos
+    parts = tally.fold(partial(_pr_kernel, weight, odds, intruder * weight))
+    later_u = later_v = 0.0
+    shifted = []
+    for part in reversed(parts):
+        shifted.append((part.moments[0].shifted(later_u), part.moments[1].shifted(later_v)))
+        later_u, later_v = later_u + part.pulls[0], later_v + part.pulls[1]
+    area = _unit(math.fsum(part.area for part in parts) / pos)
+    lowered = math.fsum(part.area_with_intruder for part in parts) / pos
+    # The sample's own prevalence is itself uncertain, so its classes are not centred apart.
+    return area, lowered, spread(tally, shifted, (area, 0.0) if prevalence is None else None)

@@ -1,0 +1,201 @@
+"""How good scores are as probabilities, and what acting on them is worth."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from cutwise._analyse import regression
+from cutwise._analyse.curves import preview
+from cutwise._base import options, text
+from cutwise._base.arrays import Floats, dot
+from cutwise._base.errors import InputError
+from cutwise._base.options import Prevalence
+from cutwise._base.results import Result, result
+from cutwise._count.counts import ScoreCounts, tally_of
+from cutwise._count.cuts import called_at
+from cutwise._count.tally import Tally
+from cutwise._read import containers
+
+
+@result
+class Calibration(Result):
+    """Scores as probabilities. `brier` = `miscalibration` - `discrimination` + `uncertainty`.
+
+    Attributes:
+        brier: The mean squared error, from 0 to 1.
+        log_loss: The mean negative log-likelihood. A wrong 0 or 1 makes it infinite.
+        intercept: What to add to the log-odds, with the slope held at 1. Ideally 0.
+        slope: Of the outcome on the log-odds. Ideally 1; less means overconfident.
+        miscalibration: The Brier score that recalibrating would remove.
+        discrimination: The Brier score that the recalibrated scores gain on a constant.
+        uncertainty: The Brier score of always predicting the prevalence.
+        predicted: With `observed`, the corners of the reliability curve.
+    """
+
+    brier: float
+    log_loss: float
+    intercept: float
+    slope: float
+    miscalibration: float
+    discrimination: float
+    uncertainty: float
+    mean_prediction: float
+    prevalence: float
+    predicted: Floats
+    observed: Floats
+    notes: tuple[str, ...] = ()
+
+    def _rows(self) -> list[list[str]]:
+        return [
+            [
+                "Mean prediction",
+                text.percent(self.mean_prediction),
+                f"the prevalence is {text.percent(self.prevalence)}",
+            ],
+            [
+                "Intercept",
+                text.number(self.intercept),
+                "ideally 0; below 0, predictions are too high",
+            ],
+            ["Slope", text.number(self.slope), "ideally 1; below 1, they are too extreme"],
+            ["Log loss", text.number(self.log_loss), "lower is better"],
+            ["Brier score", text.number(self.brier), "lower is better; it is made of:"],
+            ["  + uncertainty", text.number(self.uncertainty), "always predicting the prevalence"],
+            [
+                "  - discrimination",
+                text.number(self.discrimination),
+                "what the scores' order gains",
+            ],
+            [
+                "  + miscalibration",
+                text.number(self.miscalibration),
+                "what a calibrator could remove, at most",
+            ],
+        ]
+
+    def __str__(self) -> str:
+        return text.with_notes(f"Calibration\n{text.table(self._rows())}", self.notes)
+
+
+def not_probabilities(tally: Tally) -> str | None:
+    """Why the scores cannot be probabilities of the positive class, if they cannot."""
+    if tally.scale.lower_is_positive:
+        return "with lower_is_positive=True they point to the negative class"
+    high, low = (tally.scale.score(k) for k in (tally.summaries[0].first, tally.summaries[-1].last))
+    return None if 0 <= low <= high <= 1 else f"they run from {low:g} to {high:g}, outside 0 to 1"
+
+
+def _require_probabilities(tally: Tally, purpose: str) -> None:
+    if reason := not_probabilities(tally):
+        raise InputError(
+            f"For {purpose} the scores must be probabilities of the positive class, but {reason}. "
+            "fit_calibrator turns any scores into probabilities."
+        )
+
+
+def _intercept_and_slope(
+    p: Floats, pos: Floats, neg: Floats
+) -> tuple[float, float, tuple[str, ...]]:
+    """A right 0 or 1 adds nothing to the likelihood; a wrong one makes it 0 whatever the fit."""
+    if pos[p == 0].any() or neg[p == 1].any():
+        wrong = (
+            "A probability of exactly 0 or 1 was wrong, so the log loss is infinite and the "
+            "intercept and slope are undefined."
+        )
+        return math.nan, math.nan, (wrong,)
+    inner = (p > 0) & (p < 1)
+    logits, pos, neg = special.logit(p[inner]), pos[inner], neg[inner]
+    if not (pos.any() and neg.any()):
+        return (
+            math.nan,
+            math.nan,
+            ("The intercept and slope need both classes strictly between 0 and 1.",),
+        )
+    intercept = float(regression.logistic([], pos, neg, logits)[0][0])
+    if len(logits) == 1:
+        return intercept, math.nan, ("The slope needs more than one distinct probability.",)
+    for sign in (1, -1):
+        if (sign * logits[pos > 0]).min() >= (sign * logits[neg > 0]).max():
+            return (
+                intercept,
+                sign * math.inf,
+                ("The scores separate the classes, so the slope is infinite.",),
+            )
+    centred = logits - np.average(logits, weights=pos + neg)
+    return intercept, float(regression.logistic([centred], pos, neg)[0][1]), ()
+
+
+def calibration(counts: ScoreCounts, *, prevalence: Prevalence = None) -> Calibration:
+    """Judge scores as probabilities, at the sample's or a stated prevalence.
+
+    The reliability curve is the isotonic regression of the outcome on the score, which needs no
+    bins, and it gives the Brier score's parts (CORP: Dimitriadis, Gneiting and Jordan 2021).
+    """
+    tally, stated = tally_of(counts), options.prevalence(prevalence)
+    _require_probabilities(tally, "calibration")
+    p, pos, neg = regression.masses_by_score(tally, "calibration")
+    share = stated or tally.prevalence
+    pos, neg = pos * (share / tally.pos.mass), neg * ((1 - share) / tally.neg.mass)
+
+    def brier(q: Floats) -> float:
+        return dot(pos, (1 - q) ** 2) + dot(neg, q**2)
+
+    levels, corners = regression.isotonic(pos, neg)
+    score, best, uncertainty = brier(p), brier(levels), share * (1 - share)
+    intercept, slope, notes = _intercept_and_slope(p, pos, neg)
+    return Calibration(
+        brier=score,
+        log_loss=0.0 - float((special.xlogy(pos, p) + special.xlog1py(neg, -p)).sum()),
+        intercept=intercept,
+        slope=slope,
+        miscalibration=max(score - best, 0.0),
+        discrimination=max(uncertainty - best, 0.0),
+        uncertainty=uncertainty,
+        mean_prediction=dot(pos + neg, p),
+        prevalence=share,
+        predicted=p[corners],
+        observed=levels[corners],
+        notes=notes,
+    )
+
+
+@result
+class NetBenefit(Result):
+    """True positives for each case, less false positives weighted by the threshold's odds.
+
+    `model` acts on `score >= threshold`, and `treat_all` on everyone. Acting on nobody gives 0.
+    """
+
+    thresholds: Floats
+    model: Floats
+    treat_all: Floats
+    prevalence: float
+
+    def __str__(self) -> str:
+        columns = {"threshold": self.thresholds, "model": self.model, "treat_all": self.treat_all}
+        return preview(f"Net benefit at prevalence {text.percent(self.prevalence)}", columns)
+
+
+def net_benefit(
+    counts: ScoreCounts, thresholds: Any, *, prevalence: Prevalence = None
+) -> NetBenefit:
+    """A decision curve (Vickers and Elkin 2006), at risk thresholds from 0 up to but not 1.
+
+    `prevalence` reweights the classes and leaves the scores alone. If they were calibrated at
+    another prevalence, apply `adjust_probabilities` before counting.
+    """
+    tally, stated = tally_of(counts), options.prevalence(prevalence)
+    tally.require("net benefit")
+    _require_probabilities(tally, "net benefit")
+    risks = containers.complete(thresholds, "thresholds").astype(np.float64)
+    if not len(risks) or risks.min() < 0 or risks.max() >= 1:
+        raise InputError(
+            "thresholds must be one or more probabilities, from 0 up to but not including 1."
+        )
+    distinct, back = np.unique(risks, return_inverse=True)
+    tp, fp = called_at(tally, distinct[::-1])[:2, ::-1][:, back]
+    share, odds = stated or tally.prevalence, risks / (1 - risks)
+    model = share * tp / tally.pos.mass - (1 - share) * fp / tally.neg.mass * odds
+    return NetBenefit(risks, model, share - (1 - share) * odds, share)

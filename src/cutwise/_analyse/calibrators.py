@@ -1,0 +1,257 @@
+"""Calibrators: from any scores to probabilities at the prevalence of use."""
+
+import math
+from dataclasses import field
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from cutwise._analyse import regression
+from cutwise._analyse.regression import Masses
+from cutwise._base import options, saved, text
+from cutwise._base.arrays import Floats
+from cutwise._base.errors import InputError, warn
+from cutwise._base.files import PathLike
+from cutwise._base.options import Prevalence
+from cutwise._base.results import Result, result
+from cutwise._base.saved import Record
+from cutwise._count.counts import ScoreCounts, tally_of
+from cutwise._count.tally import Origin, Tally
+from cutwise._read import containers
+
+METHODS = ("logistic", "isotonic", "beta")
+
+
+class Axis(NamedTuple):
+    """How a score becomes the z that a smooth calibrator works on. z rises towards positive."""
+
+    log_odds: bool
+    low: float
+    high: float
+    """Scores are clipped to this range: the outermost finite z, if the sample went beyond."""
+    centre: float
+    scale: float
+
+    def __call__(self, scores: Floats) -> Floats:
+        scores = np.clip(scores, self.low, self.high)
+        with np.errstate(over="ignore"):
+            z = ((special.logit(scores) if self.log_odds else scores) - self.centre) / self.scale
+        clipped: Floats = np.clip(z, -1e100, 1e100)
+        return clipped
+
+
+def _features(method: str, z: Floats) -> list[Floats]:
+    return [z] if method == "logistic" else [special.log_expit(z), -special.log_expit(-z)]
+
+
+@result
+class Calibrator(Result):
+    """Turns scores into probabilities that are right at `prevalence`."""
+
+    method: str
+    prevalence: float
+    lower_is_positive: bool
+    n_pos: int
+    n_neg: int
+    _values: Floats
+    """The intercept and slopes, or the probabilities at the knots."""
+    _axis: Axis | None = None
+    _knots: Floats | None = None
+    _origin: Origin = field(default_factory=Origin)
+
+    def predict(self, scores: Any) -> Floats:
+        """The probability that each case is positive. A missing score is an error."""
+        values = containers.complete(scores, "scores").astype(np.float64)
+        if self._axis is None:
+            assert self._knots is not None
+            return np.clip(np.interp(values, self._knots, self._values), 0, 1)
+        features = _features(self.method, self._axis(values))
+        logits = sum(
+            (w * f for w, f in zip(self._values[1:], features, strict=True)), self._values[0]
+        )
+        probabilities: Floats = special.expit(logits)
+        return probabilities
+
+    def save(self, path: PathLike) -> None:
+        """Write the calibrator as JSON, for `load_calibrator`."""
+        saved.save(path, self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that `save` writes."""
+        shape: dict[str, Any]
+        if self._axis is None:
+            shape = {
+                "scores": np.asarray(self._knots).tolist(),
+                "probabilities": self._values.tolist(),
+            }
+        else:
+            shape = {"axis": self._axis._asdict(), "coefficients": self._values.tolist()}
+        return (
+            saved.header("calibrator")
+            | super().to_dict()
+            | shape
+            | {"columns": self._origin.to_dict()}
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"{self.method.capitalize()} calibrator for prevalence "
+            f"{text.percent(self.prevalence)}, fitted on "
+            f"{text.plural(self.n_pos, 'positive')} and {text.plural(self.n_neg, 'negative')}"
+        )
+
+
+def _axis(data: Masses, *, log_odds: bool, sign: int) -> Axis:
+    ends = (0.0, 1.0) if log_odds else (-math.inf, math.inf)
+    inner = (data.scores > ends[0]) & (data.scores < ends[1])
+    scores, mass = data.scores[inner], (data.pos + data.neg)[inner]
+    if len(scores) < 2:  # Keep the ends apart from what little lies between them.
+        middle = float(scores[0]) if len(scores) else 0.5
+        reach = (
+            (middle / 2, (1 + middle) / 2)
+            if log_odds
+            else (middle - 1 - abs(middle), middle + 1 + abs(middle))
+        )
+        scores, mass = np.array(reach), np.ones(2)
+    low = float(scores.min()) if data.scores.min() == ends[0] else ends[0]
+    high = float(scores.max()) if data.scores.max() == ends[1] else ends[1]
+    if log_odds:
+        return Axis(True, low, high, 0.0, sign)
+    size = float(abs(scores).max())
+    centre = np.average(scores / size, weights=mass)
+    spread = math.sqrt(np.average((scores / size - centre) ** 2, weights=mass)) or 1.0
+    return Axis(False, low, high, float(centre) * size, sign * spread * size)
+
+
+def _softened(tally: Tally, data: Masses) -> tuple[Floats, Floats]:
+    """Platt's targets: about one case of each class changes sides, which keeps any fit finite."""
+    m, n = tally.pos.effective, tally.neg.effective
+    pos, neg = data.pos / tally.pos.mass * m, data.neg / tally.neg.mass * n
+    from_pos, from_neg = pos / (m + 2), neg / (n + 2)
+    return pos - from_pos + from_neg, neg - from_neg + from_pos
+
+
+def _rising_fit(features: list[Floats], pos: Floats, neg: Floats) -> tuple[Floats, float]:
+    """The best fit with no negative slope: the best among those that hold some slopes at 0."""
+    fits = []
+    for size in range(len(features), -1, -1):
+        for free in combinations(range(len(features)), size):
+            found, loss = regression.logistic([features[i] for i in free], pos, neg)
+            if (found[1:] >= 0).all():
+                values = np.zeros(1 + len(features))
+                values[[0, *(i + 1 for i in free)]] = found
+                fits.append((values, loss))
+        if fits:
+            break
+    return min(fits, key=lambda fit: fit[1])
+
+
+def _smooth(tally: Tally, data: Masses, method: str, share: float) -> tuple[Floats, Axis]:
+    pos, neg = _softened(tally, data)
+    pos, neg = pos * (share / pos.sum()), neg * ((1 - share) / neg.sum())
+    kinds = [False]
+    if data.scores.min() >= 0 and data.scores.max() <= 1:
+        kinds = [True, False] if method == "logistic" else [True]
+    axes = [
+        _axis(data, log_odds=kind, sign=-1 if tally.scale.lower_is_positive else 1)
+        for kind in kinds
+    ]
+    fits = [(*_rising_fit(_features(method, axis(data.scores)), pos, neg), axis) for axis in axes]
+    values, _, axis = min(fits, key=lambda fit: fit[1])
+    return values, axis
+
+
+def _stepped(tally: Tally, data: Masses, share: float) -> tuple[Floats, Floats]:
+    """Probabilities at ascending knots. Infinite scores get knots at the largest doubles."""
+    knots, cell = np.unique(np.nan_to_num(data.scores), return_inverse=True)
+    turn = slice(None, None, -1 if tally.scale.lower_is_positive else 1)
+    pos, neg = (np.bincount(cell, mass).astype(np.float64)[turn] for mass in (data.pos, data.neg))
+    levels, corners = regression.isotonic(
+        pos * (share / tally.pos.mass), neg * ((1 - share) / tally.neg.mass)
+    )
+    return levels[corners][turn].copy(), knots[turn][corners][turn].copy()
+
+
+def fit_calibrator(
+    counts: ScoreCounts, *, method: str = "logistic", prevalence: Prevalence = None
+) -> Calibrator:
+    """Learn probabilities from any scores, for use where positives have this prevalence.
+
+    Args:
+        counts: Cases that were not used to train the model.
+        method: "logistic" (Platt 1999) fits a sigmoid to the score or, if that fits better, to its
+            log-odds. "beta" (Kull et al. 2017) lets the two tails differ. "isotonic" fits any
+            rising shape, and needs a thousand cases or so.
+        prevalence: Where the calibrator will be used. The default, the sample's, is wrong for
+            case-control or resampled data.
+    """
+    tally, stated = tally_of(counts), options.prevalence(prevalence)
+    options.choice(method, "method", METHODS)
+    data = regression.masses_by_score(tally, "a calibrator")
+    share, axis, knots = stated or tally.prevalence, None, None
+    if method == "isotonic":
+        values, knots = _stepped(tally, data, share)
+        flat = values[0] == values[-1]
+    else:
+        values, axis = _smooth(tally, data, method, share)
+        flat = bool((values[1:] < 1e-12).all())
+    if flat:
+        warn(
+            "The calibrator gives every score the same probability: the scores are useless, or "
+            "they point the other way."
+        )
+    return Calibrator(
+        method,
+        share,
+        counts.lower_is_positive,
+        counts.n_pos,
+        counts.n_neg,
+        values,
+        axis,
+        knots,
+        tally.origin,
+    )
+
+
+def _finite_list(record: Record, key: str) -> Floats:
+    return np.array([options.finite(value, key) for value in record.raw(key, list)])
+
+
+def calibrator_from(record: Record) -> Calibrator:
+    method, axis, knots = record.choice("method", METHODS), None, None
+    sound: bool | np.bool_
+    if method == "isotonic":
+        values, knots = _finite_list(record, "probabilities"), _finite_list(record, "scores")
+        sound = (
+            0 < len(values) == len(knots)
+            and (knots[1:] > knots[:-1]).all()
+            and ((values >= 0) & (values <= 1)).all()
+        )
+    else:
+        own, values = record.child("axis"), _finite_list(record, "coefficients")
+        axis = Axis(own.flag("log_odds"), *(own.number(key) for key in Axis._fields[1:]))
+        ends = (0, 1) if axis.log_odds else (-math.inf, math.inf)
+        sound = (
+            len(values) == 2 + (method == "beta") and ends[0] <= axis.low <= axis.high <= ends[1]
+        )
+        sound = sound and math.isfinite(axis.centre) and 0 < abs(axis.scale) < math.inf
+    if not sound:
+        raise InputError("its parameters describe no calibrator.")
+    return Calibrator(
+        method,
+        options.share(record.raw("prevalence"), "prevalence"),
+        record.flag("lower_is_positive"),
+        record.count("n_pos"),
+        record.count("n_neg"),
+        values,
+        axis,
+        knots,
+        Origin.from_record(record.child("columns")),
+    )
+
+
+def load_calibrator(path: PathLike) -> Calibrator:
+    """A calibrator, as `save` wrote it."""
+    return saved.load(path, {"calibrator": calibrator_from}, "calibrator")

@@ -1,0 +1,104 @@
+"""ROC and precision-recall curves, with exact counts at every point."""
+
+import math
+
+import numpy as np
+
+from cutwise._base import options, text
+from cutwise._base.arrays import Array, Floats, Ints
+from cutwise._base.options import Prevalence
+from cutwise._base.results import Result, result
+from cutwise._count.counts import ScoreCounts, tally_of
+from cutwise._count.cuts import every_cut, thinned
+from cutwise._count.tally import Tally
+
+_THINNING = 0.002
+
+
+@result
+class RocCurve(Result):
+    """From (0, 0) to (1, 1). Point i is the rule with `thresholds[i]`.
+
+    The first threshold is infinite and calls nothing positive. It is NaN if a score is that
+    infinity, as no threshold then does. `thinned` says that points were left out.
+    """
+
+    fpr: Floats
+    tpr: Floats
+    thresholds: Array
+    thinned: bool = False
+
+    def __str__(self) -> str:
+        columns = {"threshold": self.thresholds, "fpr": self.fpr, "tpr": self.tpr}
+        return preview("ROC curve", columns)
+
+
+@result
+class PrecisionRecallCurve(Result):
+    """By rising recall. Point i is the rule with `thresholds[i]`.
+
+    Draw it as steps: each precision holds back to the recall before it. No point is invented at
+    recall 0, where precision is undefined.
+    """
+
+    precision: Floats
+    recall: Floats
+    thresholds: Array
+    prevalence: float
+    thinned: bool = False
+
+    def __str__(self) -> str:
+        columns = {"threshold": self.thresholds, "recall": self.recall, "precision": self.precision}
+        return preview(
+            f"Precision-recall curve at prevalence {text.percent(self.prevalence)}", columns
+        )
+
+
+def preview(title: str, columns: dict[str, Array]) -> str:
+    """A title and a few evenly spread points."""
+    n = len(next(iter(columns.values())))
+    shown = np.unique(np.linspace(0, n - 1, min(n, 8)).round().astype(int))
+    rows = [[f"{column[i]:.6g}" for column in columns.values()] for i in shown]
+    some = f", {len(shown)} shown" if len(shown) < n else ""
+    return f"{title} ({text.plural(n, 'point')}{some})\n{text.table([list(columns), *rows])}"
+
+
+def points(tally: Tally) -> tuple[Ints, Floats, Floats, bool]:
+    """Keys with tp and fp, and whether they are thinned: all of them, if they are in memory."""
+    if not tally.is_in_memory:
+        return *thinned(tally, _THINNING)[:3], True
+    return *every_cut(tally), False
+
+
+def roc(counts: ScoreCounts) -> RocCurve:
+    """The true against the false positive rate at every threshold. Prevalence does not move it.
+
+    >>> from cutwise import tabulate
+    >>> roc(tabulate([0, 1, 1], [0.2, 0.7, 0.4])).tpr.tolist()
+    [0.0, 0.5, 1.0, 1.0]
+    """
+    tally = tally_of(counts)
+    tally.require("a ROC curve")
+    keys, tp, fp, is_thinned = points(tally)
+    thresholds = tally.scale.thresholds(keys)
+    start = -math.inf if counts.lower_is_positive else math.inf
+    return RocCurve(
+        np.append(0, fp / tally.neg.mass),
+        np.append(0, tp / tally.pos.mass),
+        np.append(math.nan if thresholds[0] == start else start, thresholds),
+        is_thinned,
+    )
+
+
+def precision_recall(counts: ScoreCounts, *, prevalence: Prevalence = None) -> PrecisionRecallCurve:
+    """Precision against recall at every threshold, at the sample's or a stated prevalence."""
+    tally, stated = tally_of(counts), options.prevalence(prevalence)
+    tally.require("a precision-recall curve")
+    keys, tp, fp, is_thinned = points(tally)
+    return PrecisionRecallCurve(
+        tp / (tp + tally.negative_weight(stated) * fp),
+        tp / tally.pos.mass,
+        tally.scale.thresholds(keys),
+        stated or tally.prevalence,
+        is_thinned,
+    )

@@ -1,0 +1,143 @@
+"""Areas under the curves, each with its interval."""
+
+import math
+from dataclasses import replace
+
+from scipy import special
+
+from cutwise._analyse import areas
+from cutwise._analyse.resampling import MOST_RESAMPLES, bootstrap_auc
+from cutwise._analyse.score_interval import roc_model, score_limits, share_model
+from cutwise._analyse.spread import design_notes
+from cutwise._base import options
+from cutwise._base.arrays import Seed
+from cutwise._base.errors import InputError
+from cutwise._base.options import Prevalence
+from cutwise._base.results import Estimate
+from cutwise._count.counts import ScoreCounts, tally_of
+
+
+def auc(
+    counts: ScoreCounts,
+    *,
+    confidence: float = 0.95,
+    method: str = "score",
+    n_resamples: int = 2000,
+    rng: Seed = None,
+) -> Estimate:
+    """The area under the ROC curve: the chance that a positive outranks a negative, ties as half.
+
+    `std_error` is DeLong's (DeLong et al. 1988), or with clusters Obuchowski's (1997).
+
+    Args:
+        counts: From `tabulate`.
+        confidence: The level of the two-sided interval.
+        method: "score" keeps its coverage in small samples and near 1. "delong" is the plain
+            value ± z·SE, which does not. "bootstrap" is a percentile interval.
+        n_resamples: For the bootstrap.
+        rng: A seed or generator for the bootstrap.
+
+    >>> from cutwise import tabulate
+    >>> auc(tabulate([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])).value
+    0.75
+    """
+    tally, confidence = tally_of(counts), options.share(confidence, "confidence")
+    options.choice(method, "method", ("score", "delong", "bootstrap"))
+    n_resamples = options.whole(n_resamples, "n_resamples", 2, MOST_RESAMPLES)
+    tally.require("the AUC")
+    value, spread = areas.roc_area_spread(tally)
+    low, high = score_limits(value, spread, roc_model(spread), confidence)
+    notes = design_notes(tally, spread.variance)
+    found = Estimate(value, low, high, spread.std_error, "score", confidence, notes)
+    if method != "score" and not math.isnan(low):
+        if method == "bootstrap":
+            other = bootstrap_auc(tally, n_resamples, confidence, rng)
+        else:
+            half = -float(special.ndtri((1 - confidence) / 2)) * spread.std_error
+            other = replace(
+                found, low=max(value - half, 0.0), high=min(value + half, 1.0), method=method
+            )
+        collapsed = (
+            f"The {method} interval would be a single point here, so this is the default one."
+        )
+        found = (
+            other if other.high - other.low > 1e-12 else replace(found, notes=(*notes, collapsed))
+        )
+    if high < 0.5:
+        advice = "drop" if counts.lower_is_positive else "use"
+        wrong_way = (
+            "The AUC is clearly under 0.5, so the score points the other way. Check the positive "
+            f"label, or {advice} lower_is_positive=True."
+        )
+        found = replace(found, notes=(*found.notes, wrong_way))
+    return found
+
+
+def average_precision(
+    counts: ScoreCounts, *, prevalence: Prevalence = None, confidence: float = 0.95
+) -> Estimate:
+    """The step-wise area under the precision-recall curve: precision times recall gained, summed.
+
+    A useless score gives the prevalence, and a perfect one 1. The interval reaches further down
+    than up: a sample that by luck has no negative near the top overstates the area, most of all
+    when a low `prevalence` makes each negative stand for many.
+    """
+    tally, confidence = tally_of(counts), options.share(confidence, "confidence")
+    stated = options.prevalence(prevalence)
+    tally.require("average precision")
+    pos_case, neg_case = tally.pos.sq / tally.pos.mass, tally.neg.sq / tally.neg.mass
+    heavier = neg_case * tally.negative_weight(stated) / pos_case
+    intruder = neg_case * max(1 / 3, 1 - 1 / heavier) * -math.log(1 - confidence) / 3
+    value, lowered, spread = areas.pr_area_spread(tally, stated, intruder)
+    model = share_model(2 * min(spread.pos_units, spread.neg_units))
+    low, high = score_limits(value, spread, model, confidence)
+    low *= min(lowered / value, 1.0)
+    notes = design_notes(tally, spread.variance)
+    return Estimate(value, low, high, spread.std_error, "score", confidence, notes)
+
+
+def _range_limit(value: float, name: str, whole_curve: int) -> float:
+    return float(value) if options.real(value, name) == whole_curve else options.share(value, name)
+
+
+def partial_auc(
+    counts: ScoreCounts,
+    *,
+    max_fpr: float | None = None,
+    min_sensitivity: float | None = None,
+    standardize: bool = False,
+    confidence: float = 0.95,
+) -> Estimate:
+    """The area under the ROC curve for FPR up to `max_fpr`, or sensitivity from `min_sensitivity`.
+
+    The raw area runs from 0 to the width of that range. `standardize` rescales it so that a useless
+    score gives 0.5 and a perfect one 1 (McClish 1989); a curve below the diagonal gives less.
+    """
+    tally, confidence = tally_of(counts), options.share(confidence, "confidence")
+    standardize = options.flag(standardize, "standardize")
+    if max_fpr is not None and min_sensitivity is None:
+        limit = width = _range_limit(max_fpr, "max_fpr", 1)
+    elif min_sensitivity is not None and max_fpr is None:
+        limit = _range_limit(min_sensitivity, "min_sensitivity", 0)
+        width = options.complement(limit)
+    else:
+        raise InputError("Give one of max_fpr and min_sensitivity.")
+    tally.require("a partial AUC")
+    area, spread = areas.partial_area_spread(tally, limit, by_fpr=max_fpr is not None)
+
+    # As a share of its strip, the area is informed by one whole class and the other's tail.
+    share = min(area / width, 1.0)
+    whole, tail = (spread.pos_units, spread.neg_units)[:: 1 if max_fpr is not None else -1]
+    scaled = spread._replace(
+        variance=spread.variance / width**2, pos_units=whole, neg_units=tail * width
+    )
+    model = share_model(1 / (1 / whole + 1 / (4 * tail * width)))
+    low, high = score_limits(share, scaled, model, confidence)
+
+    slope, offset = width, 0.0
+    if standardize:
+        slope = 1 / (2 - width)
+        offset = 1 - slope
+    value, low, high = (offset + slope * x for x in (share, low, high))
+    notes = design_notes(tally, spread.variance)
+    return Estimate(value, low, high, slope * scaled.std_error, "score", confidence, notes)

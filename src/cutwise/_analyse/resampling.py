@@ -1,0 +1,192 @@
+"""The bootstrap. Sorted rows keep their place and get new frequencies: nothing is sorted again."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cutwise._analyse.areas import roc_area
+from cutwise._analyse.spread import design_notes
+from cutwise._base import options, text, threads
+from cutwise._base.arrays import Array, Floats, Seed
+from cutwise._base.errors import InputError, UnattainableError
+from cutwise._base.progress import progress
+from cutwise._base.results import Estimate
+from cutwise._count.counts import ScoreCounts, tally_of
+from cutwise._count.ranges import Rows
+from cutwise._count.tally import Tally, in_memory
+
+MOST_RESAMPLES = 1_000_000
+_BATCH = 16  # Resamples that share a random stream, so that threads do not change the answer.
+
+
+def _merged(rows: Rows, groups: Array, keys: Array) -> Rows:
+    """Unweighted rows with one row for each class in each group of scores."""
+    sizes = np.bincount(2 * groups + rows.positive, rows.frequency).astype(np.float64)
+    slots = np.flatnonzero(sizes)
+    return Rows(keys[slots >> 1], (slots & 1).astype(bool), sizes[slots])
+
+
+def _compact(rows: Rows, ranks_only: bool) -> Rows:
+    """As few rows as resampling needs. The AUC sees only runs of one class."""
+    groups = rows.cells()
+    if ranks_only:
+        has = np.bincount(2 * groups + rows.positive, minlength=2 * groups[-1] + 2) > 0
+        kind = has[1::2].astype(np.int8) - has[::2]  # 0 where the classes tie.
+        groups = np.append(0, np.cumsum((kind[1:] != kind[:-1]) | (kind[1:] == 0)))[groups]
+        rows = replace(rows, keys=groups)
+    if rows.weight is not None or rows.cluster is not None:
+        return rows
+    return _merged(rows, groups, rows.keys[np.flatnonzero(np.diff(groups, prepend=-1))])
+
+
+class _Stratum:
+    """Units (rows or clusters) that are drawn together, each standing for `sizes` cases."""
+
+    def __init__(self, members: Array, sizes: Floats) -> None:
+        self.members, self.n = members, int(sizes.sum())
+        self.shares = sizes / self.n
+        few = self.n <= 16 * len(members)  # Drawing cases one by one is then the faster way.
+        self.owner = np.repeat(np.arange(len(members)), sizes.astype(np.int64)) if few else None
+
+    def draw(self, rng: "np.random.Generator") -> Array:
+        if self.owner is None:
+            return rng.multinomial(self.n, self.shares)
+        drawn = self.owner.take(rng.integers(self.n, size=self.n))
+        return np.bincount(drawn, minlength=len(self.members))
+
+
+class _Resampler:
+    """Draws cases within each class, or whole clusters among those that hold the same classes."""
+
+    def __init__(self, tally: Tally, *, ranks_only: bool) -> None:
+        self.tally = tally
+        self.rows = rows = _compact(tally.rows("the bootstrap"), ranks_only)
+        if rows.cluster is None:
+            kinds, sizes = rows.positive.astype(np.int64), rows.cases()
+        else:
+            kinds = sum(
+                bit * (np.bincount(rows.cluster, members) > 0)
+                for bit, members in ((1, rows.positive), (2, ~rows.positive))
+            )  # type: ignore[assignment]
+            sizes = np.ones(tally.n_clusters)
+        self.n_units = len(sizes)
+        groups = (np.flatnonzero(kinds == kind) for kind in range(4))
+        self.strata = [_Stratum(members, sizes[members]) for members in groups if len(members)]
+
+    def draw(self, rng: "np.random.Generator") -> Tally:
+        times = np.zeros(self.n_units, np.int64)
+        for stratum in self.strata:
+            times[stratum.members] = stratum.draw(rng)
+        rows, tally = self.rows, self.tally
+        if rows.cluster is None:
+            rows = replace(rows, frequency=times.astype(np.float64)).take(np.flatnonzero(times))
+        else:  # Each copy of a cluster is a cluster of its own.
+            copies = times[rows.cluster]
+            index = np.repeat(np.arange(len(copies)), copies)
+            first_id = (np.cumsum(times) - times)[rows.cluster] - (np.cumsum(copies) - copies)
+            rows = replace(rows.take(index), cluster=first_id[index] + np.arange(len(index)))
+        design = {"weighted": tally.weighted, "n_clusters": tally.n_clusters}
+        return in_memory([rows], tally.scale, origin=tally.origin, **design)
+
+
+def _resample(
+    resampler: _Resampler, statistic: Callable[[Tally], float], n: int, rng: Seed, width: int
+) -> Floats:
+    seeds = options.generator(rng).integers(2**63, size=math.ceil(n / _BATCH)).tolist()
+
+    def batch(number: int) -> list[float]:
+        stream = np.random.default_rng(seeds[number])
+        return [statistic(resampler.draw(stream)) for _ in range(min(_BATCH, n - number * _BATCH))]
+
+    values: list[float] = []
+    with progress("Resampling") as report:
+        for start in range(0, len(seeds), width):
+            for found in threads.each(batch, range(start, min(start + width, len(seeds)))):
+                values += found
+            report(len(values) / n)
+    return np.array(values)
+
+
+def _percentiles(tally: Tally, value: float, values: Floats, confidence: float) -> Estimate:
+    kept = np.sort(values[~np.isnan(values)])
+    notes = design_notes(tally, math.nan if _lone(tally) else 0.0)
+    if len(kept) < len(values):
+        notes += (
+            f"The statistic was undefined in {len(values) - len(kept):,} of "
+            f"{text.plural(len(values), 'resample')}, which were left out.",
+        )
+    low = high = std_error = math.nan
+    if len(kept) > 1 and not _lone(tally):
+        at = max(0, math.floor((len(kept) + 1) * (1 - confidence) / 2 + 1e-9) - 1)
+        low, high = float(kept[at]), float(kept[-1 - at])
+        std_error = float(kept.std(ddof=1)) if np.isfinite(kept).all() else math.nan
+        if low == high:
+            low = high = math.nan
+            notes += ("The resamples barely differ, so the bootstrap can give no interval.",)
+    return Estimate(value, low, high, std_error, "bootstrap", confidence, notes)
+
+
+def _lone(tally: Tally) -> bool:
+    """Whether a class rests on one unit, which every resample would repeat."""
+    if not tally.n_clusters:
+        return 1 in (tally.pos.n, tally.neg.n)
+    rows = tally.rows("the bootstrap")
+    assert rows.cluster is not None
+    return any(
+        np.count_nonzero(np.bincount(rows.cluster, m)) == 1 for m in (rows.positive, ~rows.positive)
+    )
+
+
+def bootstrap_auc(tally: Tally, n_resamples: int, confidence: float, rng: Seed) -> Estimate:
+    resampler = _Resampler(tally, ranks_only=True)
+    large = tally.pos.n + tally.neg.n >= 20_000  # Below that, threads only fight for the GIL.
+    values = _resample(resampler, roc_area, n_resamples, rng, threads.workers() if large else 1)
+    return _percentiles(tally, roc_area(tally), values, confidence)
+
+
+def bootstrap(
+    counts: ScoreCounts,
+    statistic: Callable[[ScoreCounts], Any],
+    *,
+    n_resamples: int = 2000,
+    confidence: float = 0.95,
+    rng: Seed = None,
+) -> Estimate:
+    """A percentile interval for any statistic of the counts.
+
+    Cases are drawn within each class, so class sizes stay fixed. With clusters, whole clusters are
+    drawn. `statistic` takes counts and returns a number or an `Estimate`. Resamples in which it is
+    NaN, or its goal unattainable, are left out and counted in the notes.
+
+    >>> import cutwise as cw
+    >>> counts = cw.tabulate([0, 1, 0, 1], [1, 1, 2, 2], frequency=[80, 20, 20, 80])
+    >>> f1 = bootstrap(counts, lambda c: cw.confusion(c, 2).f1, rng=0)
+    >>> f1.low < 0.8 < f1.high
+    True
+    """
+    tally, confidence = tally_of(counts), options.share(confidence, "confidence")
+    n_resamples = options.whole(n_resamples, "n_resamples", 2, MOST_RESAMPLES)
+    if not callable(statistic):
+        raise InputError("statistic must be a function of the counts, such as cutwise.auc.")
+    resampler = _Resampler(tally, ranks_only=False)
+
+    def number(sample: Tally) -> float:
+        found = statistic(ScoreCounts(sample))
+        try:
+            return float(found)
+        except (TypeError, ValueError):
+            kind = type(found).__name__
+            raise InputError(f"statistic must return one number, not {kind}.") from None
+
+    def or_nan(sample: Tally) -> float:
+        try:
+            return number(sample)
+        except UnattainableError:
+            return math.nan
+
+    value = number(tally)
+    # One thread: the user's function need not be thread-safe.
+    return _percentiles(tally, value, _resample(resampler, or_nan, n_resamples, rng, 1), confidence)

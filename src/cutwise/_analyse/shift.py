@@ -1,0 +1,155 @@
+"""What changed between two labelled samples: the prevalence, the classes' scores, or nothing."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from cutwise._analyse.band import independent_units
+from cutwise._analyse.comparing import holm
+from cutwise._analyse.confusion import confusion_at, table_of
+from cutwise._analyse.rate_intervals import FN, FP, TN, TP
+from cutwise._analyse.two_samples import common_scale, grid
+from cutwise._base import options, text
+from cutwise._base.results import Result, result
+from cutwise._count.counts import ScoreCounts, tally_of
+from cutwise._count.cuts import called_at, thinned
+from cutwise._count.scale import NOTHING
+from cutwise._count.tally import Tally
+
+_LEVEL = 0.05
+_SEEN = 1.72
+"""The test sees a gap of this many times sqrt(1/m + 1/n) about four times in five."""
+
+_MEANINGS = {
+    "none": "No change was found. Error rates, precision and probabilities carry over.",
+    "prior": (
+        "Only the prevalence changed. A threshold's false positive and false negative rates carry "
+        "over. Precision and NPV do not, nor does a guarantee on them: state the new prevalence. "
+        "Probabilities need adjusting to it."
+    ),
+    "conditional": (
+        "The scores changed within a class. A threshold's error rates and precision may no longer "
+        "hold: check the rule, or choose it again on new cases. Do not adjust probabilities for "
+        "the "
+        "prevalence, which could make them worse; measure their calibration on new cases."
+    ),
+    "inconclusive": (
+        "The samples are too small to see a change that would matter. Nothing shows that error "
+        "rates, precision or probabilities carry over: label more cases."
+    ),
+}
+
+
+@result
+class Change(Result):
+    """One test. `p_value` is adjusted for there being three, so compare it with 0.05."""
+
+    size: float
+    p_value: float
+
+    def __str__(self) -> str:
+        return f"{100 * self.size:.3g} points (p = {text.number(self.p_value)})"
+
+
+@result
+class Shift(Result):
+    """`kind` is "none", "prior", "conditional" or "inconclusive".
+
+    Attributes:
+        prior: The new prevalence minus the old.
+        positives: The largest change in the false negative rate at any threshold.
+        negatives: The largest change in the false positive rate at any threshold.
+        detectable: How large either must be for these samples to show it four times in five.
+        meaning: What follows for error rates, precision and probabilities.
+    """
+
+    kind: str
+    prevalence: float
+    new_prevalence: float
+    prior: Change
+    positives: Change
+    negatives: Change
+    detectable: float
+    meaning: str
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        rows = [
+            [
+                "Prevalence",
+                f"{text.percent(self.prevalence)} to {text.percent(self.new_prevalence)}",
+                str(self.prior),
+            ],
+            ["Positives' scores", "miss rate moves by up to", str(self.positives)],
+            ["Negatives' scores", "false alarm rate moves by up to", str(self.negatives)],
+        ]
+        seen = (
+            f"These samples would usually show a change of {100 * self.detectable:.2g} points in "
+            "an error rate."
+        )
+        return text.with_notes(
+            f"Shift: {self.kind}. {self.meaning}\n{text.table(rows)}\n{seen}", self.notes
+        )
+
+
+def _prior_p_value(old: Tally, new: Tally) -> float:
+    """Two proportions compared with a continuity correction, on their effective sample sizes."""
+    shares = [table_of(confusion_at(t, NOTHING)).proportion(TP + FN, FP + TN) for t in (old, new)]
+    sizes = np.array([max(sum(share.beta()) - 1, 1) for share in shares])
+    pooled = np.average([old.prevalence, new.prevalence], weights=sizes)
+    gap = max(abs(new.prevalence - old.prevalence) - (1 / sizes).sum() / 2, 0)
+    return 2 * float(special.ndtr(-gap / math.sqrt(pooled * (1 - pooled) * (1 / sizes).sum())))
+
+
+def diagnose_shift(
+    counts: ScoreCounts, new_counts: ScoreCounts, *, tolerance: float = 0.15
+) -> Shift:
+    """Say what differs between a reference sample and a new one.
+
+    The prevalence and each class's scores (Kolmogorov-Smirnov) are tested, with false alarms held
+    at 5% over the three. Finding no change in the scores is "inconclusive" unless the samples would
+    usually show a change of `tolerance` in an error rate. Whether one given rule still holds is for
+    `check` to say.
+    """
+    old, new, tolerance = (
+        tally_of(counts),
+        tally_of(new_counts),
+        options.share(tolerance, "tolerance"),
+    )
+    for tally in old, new:
+        tally.require("diagnosing a shift")
+    thresholds = grid(common_scale(old, new), *((t, thinned(t, 0.005).keys) for t in (old, new)))
+    before, after = (
+        called_at(t, thresholds)[:2] / [[t.pos.mass], [t.neg.mass]] for t in (old, new)
+    )
+    gaps = abs(after - before).max(axis=1)
+    noise = np.sqrt(1 / np.array(independent_units(old)) + 1 / np.array(independent_units(new)))
+    p_values = holm([_prior_p_value(old, new), *special.kolmogorov(gaps / noise)])
+    prior, positives, negatives = map(
+        Change, [new.prevalence - old.prevalence, *gaps.tolist()], p_values
+    )
+
+    detectable = min(1.0, _SEEN * float(noise.max()))
+    kind = "prior" if prior.p_value <= _LEVEL else "none"
+    notes = []
+    if min(positives.p_value, negatives.p_value) <= _LEVEL:
+        kind = "conditional"
+    elif detectable > tolerance:
+        notes += ["The prevalence did change, so precision and probabilities have moved."] * (
+            kind == "prior"
+        )
+        kind = "inconclusive"
+    if any(t.n_clusters or not t.even for t in (old, new)):
+        notes.append("With sampling weights or clusters, the tests are approximate.")
+    return Shift(
+        kind,
+        old.prevalence,
+        new.prevalence,
+        prior,
+        positives,
+        negatives,
+        detectable,
+        _MEANINGS[kind],
+        tuple(notes),
+    )

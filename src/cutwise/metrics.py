@@ -1,0 +1,194 @@
+"""Drop-in replacements for scikit-learn's five binary ranking functions.
+
+    from cutwise.metrics import roc_auc_score    # was: from sklearn.metrics import ...
+
+Signatures, results and conventions on labels and on one class are scikit-learn's. Negative weights
+and pandas objects whose indexes differ are errors here, and counts are never added in float32.
+Multiclass and multilabel input is refused.
+"""
+
+import math
+import sys
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cutwise._analyse import areas
+from cutwise._base import options
+from cutwise._base.arrays import Array, Floats, divide
+from cutwise._base.errors import InputError, warn
+from cutwise._count.counts import count
+from cutwise._count.cuts import every_cut
+from cutwise._count.tally import Tally
+from cutwise._read import labels
+from cutwise._read.cases import read_cases
+
+__all__ = [
+    "average_precision_score",
+    "det_curve",
+    "precision_recall_curve",
+    "roc_auc_score",
+    "roc_curve",
+]
+
+_GREATER = object()
+
+
+def _tally(y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, *, strict: bool) -> Tally:
+    """With `strict`, a `pos_label` that is neither of two labels is an error."""
+
+    def choose(found: list[Any]) -> Any:
+        if any(isinstance(label, float) and not label.is_integer() for label in found):
+            raise InputError(
+                f"y_true must hold class labels, not continuous values such as {found}."
+            )
+        if pos_label is _GREATER:
+            return max(found)
+        if pos_label is None or (strict and len(found) == 2):
+            return labels.positive_label(found, pos_label)
+        return pos_label
+
+    cases = read_cases(
+        y_true, {"y_score": y_score}, choose=choose, sample_weight=sample_weight, missing=None
+    )
+    tally = count(replace(cases, pos_label=None), lower_is_positive=False)
+    ends = tally.summaries[0].first, tally.summaries[-1].last
+    if np.isinf(tally.scale.scores(np.array(ends))).any():
+        raise InputError("y_score contains infinity. cutwise.tabulate accepts infinite scores.")
+    return tally
+
+
+def _undefined(message: str) -> None:
+    """Warn so that filters on scikit-learn's own category keep working, if it is in use."""
+    exceptions = sys.modules.get("sklearn.exceptions")
+    if exceptions is None:
+        warn(message)
+    else:
+        warnings.warn(message, exceptions.UndefinedMetricWarning, stacklevel=3)
+
+
+def _check_average(average: str | None) -> None:
+    if average is not None:
+        options.choice(average, "average", ("micro", "macro", "samples", "weighted"))
+
+
+def _curve(tally: Tally) -> tuple[Floats, Floats, Array]:
+    keys, tp, fp = every_cut(tally)
+    return tp, fp, tally.scale.scores(keys).astype(tally.scale.dtype, copy=False)
+
+
+def _changing(tp: Floats) -> Array:
+    """The ends, and the points where tp differs from a neighbour's."""
+    keep = np.ones(len(tp), bool)
+    keep[1:-1] = tp[2:] != tp[:-2]
+    return keep
+
+
+def roc_auc_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: str | None = "macro",
+    sample_weight: Any = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Any = None,
+) -> float:
+    """The area under the ROC curve, with the greater label positive; NaN for one class.
+
+    With `max_fpr`, the standardised partial area. As in scikit-learn, `average`, `multi_class` and
+    `labels` have no effect on binary problems.
+
+    >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
+    """
+    _check_average(average)
+    options.choice(multi_class, "multi_class", ("raise", "ovr", "ovo"))
+    width = None if max_fpr is None or max_fpr == 1 else options.share(max_fpr, "max_fpr")
+    tally = _tally(y_true, y_score, sample_weight, _GREATER, strict=False)
+    if not (tally.pos.n and tally.neg.n):
+        _undefined("Only one class is present in y_true, so the ROC AUC is undefined.")
+        return math.nan
+    if width is None:
+        return areas.roc_area(tally)
+    area, _ = areas.partial_area_spread(tally, width, by_fpr=True)
+    return 1 - (1 - area / width) / (2 - width)
+
+
+def average_precision_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: str | None = "macro",
+    pos_label: Any = 1,
+    sample_weight: Any = None,
+) -> float:
+    """The step-wise area under the precision-recall curve; 0 if there are no positives."""
+    _check_average(average)
+    tally = _tally(y_true, y_score, sample_weight, pos_label, strict=True)
+    if not tally.pos.n:
+        warn("No positive class found in y_true, so average precision is given as 0.")
+        return 0.0
+    return areas.pr_area(tally)
+
+
+def roc_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = True,
+) -> tuple[Floats, Floats, Floats]:
+    """`(fpr, tpr, thresholds)`, by falling threshold from infinity."""
+    tally = _tally(y_true, y_score, sample_weight, pos_label, strict=False)
+    tp, fp, thresholds = _curve(tally)
+    if drop_intermediate:
+        keep = np.ones(len(tp), bool)
+        keep[1:-1] = (np.diff(tp, 2) != 0) | (np.diff(fp, 2) != 0)
+        tp, fp, thresholds = tp[keep], fp[keep], thresholds[keep]
+    for cases, name, rate in (tally.neg, "negative", "FPR"), (tally.pos, "positive", "TPR"):
+        if not cases.n:
+            _undefined(f"No {name} samples in y_true, so the {rate} is undefined.")
+    fpr, tpr = divide(np.append(0, fp), fp[-1]), divide(np.append(0, tp), tp[-1])
+    return fpr, tpr, np.append(np.inf, thresholds)
+
+
+def precision_recall_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Array]:
+    """`(precision, recall, thresholds)`, by rising threshold, with (1, 0) added at the end."""
+    tp, fp, thresholds = _curve(_tally(y_true, y_score, sample_weight, pos_label, strict=False))
+    if drop_intermediate:
+        keep = _changing(tp)
+        tp, fp, thresholds = tp[keep], fp[keep], thresholds[keep]
+    if not tp[-1]:
+        warn("No positive class found in y_true, so recall is given as 1 at every threshold.")
+    recall = tp / tp[-1] if tp[-1] else np.ones(len(tp))
+    return np.append((tp / (tp + fp))[::-1], 1), np.append(recall[::-1], 0), thresholds[::-1]
+
+
+def det_curve(
+    y_true: Any,
+    y_score: Any,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """`(fpr, fnr, thresholds)`, by rising threshold from the last FNR of 0 to an FPR of 0."""
+    tally = _tally(y_true, y_score, sample_weight, pos_label, strict=False)
+    tally.require("a DET curve")
+    tp, fp, thresholds = _curve(tally)
+    tp, fp, thresholds = np.append(0, tp), np.append(0, fp), np.append(np.inf, thresholds)
+    if drop_intermediate:
+        keep = _changing(tp)
+        tp, fp, thresholds = tp[keep], fp[keep], thresholds[keep]
+    span = slice(np.count_nonzero(fp == 0) - 1, np.count_nonzero(tp < tp[-1]) + 1)
+    return (fp[span] / fp[-1])[::-1], ((tp[-1] - tp[span]) / tp[-1])[::-1], thresholds[span][::-1]
