@@ -1,0 +1,1 @@
+"""Step 4: goals, and the rules that meet them."""

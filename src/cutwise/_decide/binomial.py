@@ -1,0 +1,60 @@
+"""The order-statistic rule of Tong, Feng and Li (2018): how many errors a sample may show."""
+
+import math
+from typing import Any
+
+from scipy import special
+
+from cutwise._base import text
+from cutwise._base.errors import UnattainableError
+from cutwise._base.solve import last_whole
+
+SLACK = 1 + 1e-12
+"""So that a chance which equals the risk in decimals is not refused for its last bit."""
+
+
+def at_most(k: Any, n: Any, rate: float) -> Any:
+    """The chance of at most k errors among n cases, for k < n."""
+    return special.betaincc(k + 1, n - k, rate)
+
+
+def allowed_errors(n: int, limit: float, risk: float) -> int:
+    """The most errors that a true rate above the limit shows with chance `risk` or less; or -1."""
+    return last_whole(lambda k: at_most(k, n, limit) <= risk * SLACK, -1, n)
+
+
+def least_cases(limit: float, risk: float) -> int:
+    return max(1, math.ceil(math.log(risk * SLACK) / math.log1p(-limit)))
+
+
+def _rounded(share: float, *, up: bool) -> str:
+    """A percentage rounded to the side on which the advice stays true."""
+    scale = 10 ** (2 - math.floor(math.log10(max(min(share, 1 - share), 1e-12))))
+    return text.stated((math.ceil if up else math.floor)(share * scale) / scale)
+
+
+def advice(best_limit: float | None, best_confidence: float | None, *, floor: bool) -> str:
+    """What the sample would support instead."""
+    offers = []
+    if best_limit:
+        offers.append(f"a limit of {_rounded(best_limit, up=not floor)} at this confidence")
+    if best_confidence:
+        offers.append(f"{_rounded(best_confidence, up=False)} confidence at this limit")
+    return f" It supports {', or '.join(offers)}." if offers else ""
+
+
+def too_few(
+    goal: str, noun: str, n: float, limit: float, risk: float, has: str = ""
+) -> UnattainableError:
+    """The refusal for a sample in which even no error at all would prove too little."""
+    needed = least_cases(limit, risk)
+    best_limit = -math.expm1(math.log(risk) / n)
+    best_confidence = -math.expm1(n * math.log1p(-limit))
+    return UnattainableError(
+        f"A {goal} with {text.stated(round(1 - risk, 9))} confidence needs at least "
+        f"{needed:,} {noun}, and this sample has {has or text.count(n)}."
+        + advice(best_limit, best_confidence, floor=False),
+        needed,
+        best_limit,
+        best_confidence,
+    )

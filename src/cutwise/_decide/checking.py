@@ -1,0 +1,145 @@
+"""Whether a rule's limits still hold on new labelled cases."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cutwise._analyse.confusion import Confusion, confusion_at
+from cutwise._base import options, text
+from cutwise._base.errors import InputError
+from cutwise._base.results import Result, result
+from cutwise._count.counts import ScoreCounts, tally_of
+from cutwise._count.tally import Tally
+from cutwise._decide import wording
+from cutwise._decide.choosing import tallies_by_group
+from cutwise._decide.goal import Bounds, LimitGoal
+from cutwise._decide.rules import GroupRules, Rule, Zone
+
+_MEANINGS = {
+    "holds": "Holds: with {} confidence, the new data shows that the rule keeps its promise.",
+    "violated": (
+        "Violated: with {} confidence, the new data shows that the rule breaks its promise."
+    ),
+    "inconclusive": (
+        "Inconclusive: at {} confidence, the new data shows neither that the rule holds nor that "
+        "it is violated. That is usual for a sound rule and a modest sample."
+    ),
+}
+
+
+@result
+class LimitCheck(Result):
+    """One limit on the new cases: the rate, and a one-sided bound on each side of it."""
+
+    name: str
+    """The group, or which rule of a zone. Empty for a single rule."""
+    goal: LimitGoal
+    status: str
+    value: float
+    low: float
+    high: float
+    confusion: Confusion | None
+
+
+@result
+class Verdict(Result):
+    """`status` is "violated" if any limit is, "holds" if all do, and otherwise "inconclusive"."""
+
+    status: str
+    confidence: float
+    limits: tuple[LimitCheck, ...]
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        rows = [["limit", "found", "bounds", "", ""]]
+        for one in self.limits:
+            counts = (
+                "no cases"
+                if one.confusion is None
+                else wording.fraction(one.confusion, one.goal._rate)
+            )
+            limit = f"{one.name}: " * bool(one.name) + one.goal._describe()
+            bounds = f"{text.percent(one.low)} to {text.percent(one.high)}"
+            rows.append([limit, text.percent(one.value), bounds, counts, one.status])
+        meaning = _MEANINGS[self.status].format(text.stated(self.confidence))
+        return text.with_notes(f"{meaning}\n{text.table(rows)}", self.notes)
+
+
+def _status(goal: LimitGoal, bounds: Bounds) -> str:
+    if goal._is_floor:
+        holds, violated = bounds.low >= goal.limit, bounds.high < goal.limit
+    else:
+        holds, violated = bounds.high <= goal.limit, bounds.low > goal.limit
+    return "holds" if holds else "violated" if violated else "inconclusive"
+
+
+def _check_one(
+    name: str, rule: Rule, tally: Tally | None, tail: float
+) -> tuple[LimitCheck, list[str]]:
+    goal = rule.goal
+    if not isinstance(goal, LimitGoal):
+        raise InputError(
+            f"A rule chosen by {type(goal).__name__} promises no limit, so there is nothing to "
+            "check."
+        )
+    if tally is None:
+        return LimitCheck(name, goal, "inconclusive", float("nan"), 0.0, 1.0, None), []
+    if tally.scale.lower_is_positive != rule.lower_is_positive:
+        raise InputError(
+            f"The rule has lower_is_positive={rule.lower_is_positive}, but the counts were "
+            "tabulated in the other direction."
+        )
+    if rule.unit == "cluster" and not tally.n_clusters:
+        raise InputError(
+            "The rule limits a rate averaged over clusters, so the new data needs cluster= too."
+        )
+    edge = tally.scale.edge(rule.threshold)
+    bounds = goal._bounds(tally, edge, tail, rule.unit)
+    notes = ["With sampling weights or clustered rows, the bounds are approximate."] * (
+        not bounds.exact
+    )
+    notes += ["Rates count each cluster equally; the counts beside them are rows."] * (
+        rule.unit == "cluster"
+    )
+    table = confusion_at(tally, edge, goal._prevalence)
+    return LimitCheck(name, goal, _status(goal, bounds), *bounds[:3], table), notes
+
+
+def check(
+    rule: Rule | GroupRules | Zone,
+    counts: ScoreCounts | Mapping[Any, ScoreCounts],
+    *,
+    confidence: float = 0.95,
+) -> Verdict:
+    """Test a rule on labelled cases that were not used to choose it.
+
+    A limit "holds" when its one-sided exact bound is within it, and is "violated" when the opposite
+    bound is beyond it. The level is split among several limits. For `GroupRules`, `counts` maps
+    each group to its counts, and a group with none is inconclusive.
+    """
+    confidence = options.share(confidence, "confidence")
+    if confidence < 0.5:
+        raise InputError(
+            "confidence must be at least 0.5, or a limit could both hold and be violated."
+        )
+    parts: list[tuple[str, Rule, Tally | None]]
+    if isinstance(rule, GroupRules):
+        tallies = tallies_by_group(counts)  # type: ignore[arg-type]
+        if unseen := [text.quoted(group) for group in tallies if group not in rule]:
+            raise InputError(f"There is no rule for the group {text.listing(unseen)}.")
+        parts = [(str(group), own, tallies.get(group)) for group, own in rule.items()]
+    elif isinstance(rule, Rule | Zone):
+        tally = tally_of(counts)  # type: ignore[arg-type]
+        named = (
+            {"": rule}
+            if isinstance(rule, Rule)
+            else {"rule out": rule.rule_out, "rule in": rule.rule_in}
+        )
+        parts = [(name, own, tally) for name, own in named.items()]
+    else:
+        raise InputError(f"Expected a Rule, GroupRules or Zone, not {type(rule).__name__}.")
+    found = [_check_one(*part, (1 - confidence) / len(parts)) for part in parts]
+    limits = tuple(one for one, _ in found)
+    status = max((one.status for one in limits), key=["holds", "inconclusive", "violated"].index)
+    return Verdict(
+        status, confidence, limits, tuple(dict.fromkeys(n for _, own in found for n in own))
+    )

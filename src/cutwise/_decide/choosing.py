@@ -1,0 +1,243 @@
+"""From counts and goals to rules."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cutwise._analyse.confusion import Confusion, confusion_at
+from cutwise._base import options, text
+from cutwise._base.errors import InputError, UnattainableError, warn
+from cutwise._count.counts import ScoreCounts, tally_of
+from cutwise._count.cuts import gap_at
+from cutwise._count.tally import Tally
+from cutwise._decide.goal import Goal, LimitGoal, Pick, checked_goal
+from cutwise._decide.placing import threshold_at
+from cutwise._decide.rate_goals import RateGoal
+from cutwise._decide.rules import GroupRules, PlainPick, Rule, Sample, Zone
+
+_OPTIMISTIC = "The threshold was tuned on this sample, so its rates here are optimistic."
+_APPROXIMATE = "With unequal sampling weights, the guarantee is approximate."
+
+
+def shared_risk(confidence: float, among: int, *, independent: bool) -> float:
+    """Each limit's chance of failing, such that all hold at once with this confidence."""
+    if independent and among > 1:
+        return -math.expm1(math.log(confidence) / among)
+    return options.complement(confidence) / among
+
+
+def _confidence(goal: Goal) -> float | None:
+    return goal.confidence if isinstance(goal, LimitGoal) else None
+
+
+def pick(tally: Tally, goal: Goal, among: int = 1, *, independent: bool = True) -> Pick:
+    tally.require(type(goal).__name__, pos=True in goal._classes, neg=False in goal._classes)
+    confidence = _confidence(goal)
+    return goal._pick(tally, confidence and shared_risk(confidence, among, independent=independent))
+
+
+def _degenerate(tally: Tally, table: Confusion, goal: Goal) -> str | None:
+    """A warning for a rule that makes only one kind of call, unless one class alone explains it."""
+    everything, nothing = not (table.fn or table.tn), not (table.tp or table.fp)
+    if not (tally.pos.n and tally.neg.n and (everything or nothing)):
+        return None
+    why = (
+        "No other threshold meets the limit here"
+        if isinstance(goal, LimitGoal)
+        else "No threshold does better here"
+    )
+    return (
+        f"This rule calls {'every' if everything else 'no'} case in the sample positive. {why}: "
+        "the scores are tied, weak or too few, or they point the other way."
+    )
+
+
+def _rule(tally: Tally, goal: Goal, chosen: Pick, prevalence: float | None, name: str = "") -> Rule:
+    table = confusion_at(tally, chosen.cut, prevalence)
+    one_sided = isinstance(goal, RateGoal)
+    notes = [_OPTIMISTIC] * (not one_sided) + [_APPROXIMATE] * (chosen.guarantee == "approximate")
+    if warning := _degenerate(tally, table, goal):
+        notes.append(warning)
+        warn(name + warning)
+    other_error = plain = cluster_rate = None
+    if isinstance(goal, LimitGoal):
+        other_error = table.interval("fnr" if goal._rules_in else "fpr")
+        if chosen.unit == "cluster":
+            cluster_rate = goal._bounds(tally, chosen.cut, 0.05, "cluster").value
+    if chosen.guarantee != "none":
+        with suppress(UnattainableError):
+            usual = goal._pick(tally, None)
+            plain = PlainPick(
+                threshold_at(tally, usual.cut, usual.side),
+                confusion_at(tally, usual.cut, prevalence),
+            )
+    return Rule(
+        threshold_at(tally, chosen.cut, chosen.side),
+        tally.scale.lower_is_positive,
+        goal,
+        chosen.guarantee,
+        chosen.unit,
+        table,
+        Sample(tally.pos.n, tally.neg.n, tally.n_clusters, tally.n_dropped),
+        not one_sided,
+        other_error,
+        plain,
+        cluster_rate,
+        tuple(notes),
+        tally.origin,
+        chosen,
+    )
+
+
+def choose_threshold(counts: ScoreCounts, goal: Goal) -> Rule:
+    """The rule that meets a goal. A limit holds on new cases with the goal's confidence.
+
+    Raises:
+        UnattainableError: The sample cannot support the goal. The error says what it can support.
+
+    >>> import cutwise as cw
+    >>> negatives_only = cw.tabulate([0] * 100, range(100))
+    >>> choose_threshold(negatives_only, cw.MaxFPR(0.05)).threshold
+    99
+    """
+    tally, goal = tally_of(counts), checked_goal(goal)
+    return _rule(tally, goal, pick(tally, goal), goal._prevalence)
+
+
+def _named(error: UnattainableError, prefix: str) -> UnattainableError:
+    return UnattainableError(
+        f"{prefix}{error}", error.needed, error.best_limit, error.best_confidence
+    )
+
+
+def tallies_by_group(counts: Mapping[Any, ScoreCounts]) -> dict[Any, Tally]:
+    if not isinstance(counts, Mapping) or not counts:
+        raise InputError(
+            "Expected a mapping from each group to its counts, with at least one group."
+        )
+    groups = {g.item() if isinstance(g, np.generic) else g: tally_of(c) for g, c in counts.items()}
+    if len({str(group) for group in groups}) < len(groups):
+        raise InputError("Two groups have the same name, one as text and one as a number.")
+    return groups
+
+
+def choose_thresholds(
+    counts: Mapping[Any, ScoreCounts], goal: Goal | Mapping[Any, Goal]
+) -> GroupRules:
+    """A rule for each group, such that all their limits hold at once.
+
+    `goal` is one goal for all groups, or a mapping with a goal for each. The groups must not share
+    cases; they may share clusters.
+    """
+    tallies = tallies_by_group(counts)
+    goals = goal if isinstance(goal, Mapping) else dict.fromkeys(tallies, goal)
+    if odd := set(goals) ^ set(tallies):
+        raise InputError(
+            f"The counts and the goals differ in the group {text.listing(map(text.quoted, odd))}."
+        )
+    among = max(1, sum(_confidence(checked_goal(g)) is not None for g in goals.values()))
+    independent = not any(tally.n_clusters for tally in tallies.values())
+    picks, failures = {}, {}
+    for group, tally in tallies.items():
+        own = goals[group]
+        try:
+            picks[group] = pick(tally, own, among, independent=independent)
+        except UnattainableError as error:
+            failures[group] = error
+        except InputError as error:
+            raise InputError(f"In the group {text.quoted(group)}: {error}") from None
+    if failures:
+        group, first = next(iter(failures.items()))
+        who = (
+            f"The goal cannot be met in the group{'s' * (len(failures) > 1)} "
+            f"{text.listing(map(text.quoted, failures))}. "
+        )
+        why = f"For {among} groups to hold at once, each needs a higher confidence. " * (among > 1)
+        raise _named(first, f"{who}{why}In {text.quoted(group)}: ")
+    return GroupRules(
+        {
+            g: _rule(tallies[g], goals[g], p, goals[g]._prevalence, f"{g}: ")
+            for g, p in picks.items()
+        }
+    )
+
+
+def _uncrossed(tally: Tally, out: Pick, within: Pick) -> tuple[Pick, Pick]:
+    """Safe cuts that leave no case called both ways, and as few as can be for review."""
+    for first, last in out.safe:
+        for start, end in within.safe:
+            low, high = max(first, start, out.cut), min(last, end, within.cut)
+            if low <= high:
+                cut = gap_at(tally, (low + high) // 2)[0]
+                return out._replace(cut=cut, side="middle"), within._replace(cut=cut, side="middle")
+    pairs = [(first, end) for first, _ in out.safe for _, end in within.safe if end <= first]
+    if not pairs:
+        raise UnattainableError(
+            "Each limit can be met, but only by thresholds that cross and would call some cases "
+            "both ways. Make one of the limits stricter, or choose one threshold."
+        )
+
+    def called(cut: int) -> float:
+        table = confusion_at(tally, cut)
+        return table.tp + table.fp
+
+    first, end = min(pairs, key=lambda pair: called(pair[0]) - called(pair[1]))
+    return out._replace(cut=first), within._replace(cut=end)
+
+
+def review_share(rule_out: Confusion, rule_in: Confusion) -> float:
+    out, within = (table._cells.at(table.prevalence) for table in (rule_out, rule_in))
+    return max(0.0, float((out.tp - within.tp + out.fp - within.fp) / sum(out)))
+
+
+def choose_zone(counts: ScoreCounts, *, rule_out: Goal, rule_in: Goal) -> Zone:
+    """Two thresholds whose limits hold at once, with the cases between them left for review.
+
+    `rule_out` is a `MaxFNR` or `MinNPV`, and `rule_in` a `MaxFPR` or `MinPrecision`. If one
+    threshold meets both limits, both rules get it.
+    """
+    tally = tally_of(counts)
+    goals = checked_goal(rule_out, "rule_out"), checked_goal(rule_in, "rule_in")
+    if [isinstance(g, LimitGoal) and int(g._rules_in) + 1 for g in goals] != [1, 2]:
+        raise InputError("rule_out must be MaxFNR or MinNPV, and rule_in MaxFPR or MinPrecision.")
+    if len({g._prevalence for g in goals if not isinstance(g, RateGoal)}) > 1:
+        raise InputError("The two goals must have the same prevalence.")
+    prevalence = goals[0]._prevalence or goals[1]._prevalence
+    among = max(1, sum(_confidence(g) is not None for g in goals))
+    independent = all(isinstance(g, RateGoal) for g in goals) and not tally.n_clusters
+    try:
+        out, within = (pick(tally, g, among, independent=independent) for g in goals)
+    except UnattainableError as error:
+        raise _named(
+            error, "For both limits to hold at once, each needs a higher confidence. " * (among > 1)
+        ) from None
+    notes: tuple[str, ...] = ()
+    crossed = within.cut >= out.cut
+    if crossed:
+        out, within = _uncrossed(tally, out, within)
+    rules = [_rule(tally, g, p, prevalence) for g, p in zip(goals, (out, within), strict=True)]
+    if crossed:
+        rules = [replace(rule, optimistic=True) for rule in rules]
+        notes = ("One threshold meets both limits.",) * (out.cut == within.cut) + (_OPTIMISTIC,)
+    return Zone(rules[0], rules[1], review_share(rules[0].confusion, rules[1].confusion), notes)
+
+
+def shown_at(found: Rule | GroupRules | Zone, prevalence: float) -> Rule | GroupRules | Zone:
+    """The same rules, with the evidence for them given at a prevalence."""
+
+    def moved(rule: Rule) -> Rule:
+        plain = rule.plain and replace(
+            rule.plain, confusion=replace(rule.plain.confusion, prevalence=prevalence)
+        )
+        return replace(rule, confusion=replace(rule.confusion, prevalence=prevalence), plain=plain)
+
+    if isinstance(found, GroupRules):
+        return GroupRules({group: moved(rule) for group, rule in found.items()})
+    if isinstance(found, Zone):
+        out, within = moved(found.rule_out), moved(found.rule_in)
+        return Zone(out, within, review_share(out.confusion, within.confusion), found.notes)
+    return moved(found)

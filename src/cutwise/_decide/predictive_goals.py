@@ -1,0 +1,236 @@
+"""Floors on precision and NPV: the share of one kind of call that is right."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from cutwise._analyse import rate_intervals, rates
+from cutwise._analyse.confusion import confusion_at, table_of
+from cutwise._analyse.proportions import Proportion
+from cutwise._analyse.rates import Cells
+from cutwise._base import options, text
+from cutwise._base.errors import InputError, UnattainableError
+from cutwise._base.solve import boundary
+from cutwise._count.cuts import thinned
+from cutwise._count.scale import NOTHING
+from cutwise._count.tally import Tally
+from cutwise._decide import binomial
+from cutwise._decide.best_goals import best_cut
+from cutwise._decide.certifying import Staircase, certify
+from cutwise._decide.goal import Bounds, LimitGoal, Pick
+from cutwise._decide.placing import can_call_nothing
+from cutwise._decide.rate_goals import MaxFNR, MaxFPR
+
+_STEP = 0.004  # Between checkpoints, no count grows by more than this share.
+_SMALL_SAMPLE, _SMALL_CLASS = 500, 100
+_CLUSTER_RECALLS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+Stretches = tuple[tuple[int, int], ...]
+
+
+def _staircase(tally: Tally, rules_in: bool, *, real_mix: bool) -> tuple[list[int], Staircase]:
+    """Checkpoints from the end at which the calls begin, with the cut that each one is."""
+    found = thinned(tally, _STEP)
+    hit_class, false_class = (tally.pos, tally.neg) if rules_in else (tally.neg, tally.pos)
+    cuts: list[int] = found.keys.tolist()
+    hits, false, hits_sq, false_sq = found[1:]
+    if not rules_in:
+        cuts = [NOTHING, *cuts[:-1]][::-1]
+        false, hits, false_sq, hits_sq = (
+            np.maximum(total - np.append(0, called[:-1]), 0)[::-1]
+            for total, called in zip(tally.running[-1], found[1:], strict=True)
+        )
+    per_hit = hit_class.mass / hit_class.n
+    rank = (
+        np.round(hits / per_hit) if hit_class.even else hits / hit_class.mass * hit_class.effective
+    )
+    rank_low = np.maximum(np.append(0, rank[:-1]), rank * math.exp(-_STEP) - 1e-9)
+    n_hits, n_false = (np.full(len(cuts), float(c.n)) for c in (hit_class, false_class))
+    if tally.even or (hit_class.even and false_class.even and not real_mix):
+        hits = rank_low = np.ceil(rank_low)
+        false = np.round(false / (false_class.mass / false_class.n))
+    elif real_mix:  # The numbers of plain cases that would give the same bounds.
+        false, hits = Proportion(false, hits, false_sq, hits_sq).beta()
+        false = np.maximum(false - 1, 0)
+    else:
+        missed, hits = Proportion(
+            hit_class.mass - hits, hits, hit_class.sq - hits_sq, hits_sq
+        ).beta()
+        false, rest = Proportion(
+            false, false_class.mass - false, false_sq, false_class.sq - false_sq
+        ).beta()
+        n_hits, n_false, false = hits + missed - 1, false + rest - 1, np.maximum(false - 1, 0)
+    n = tally.pos.n + tally.neg.n
+    return cuts, Staircase(
+        hits,
+        false,
+        rank_low,
+        rank,
+        n_class=math.floor(hit_class.effective),
+        size=n if real_mix else false_class.n,
+        small=n < _SMALL_SAMPLE if real_mix else hit_class.n < _SMALL_CLASS,
+        totals=None if real_mix else (n_hits, n_false),
+    )
+
+
+@dataclass(frozen=True)
+class PredictiveGoal(LimitGoal):
+    """A floor on precision or NPV, which mean nothing without a prevalence."""
+
+    _: KW_ONLY
+    prevalence: float | Literal["sample"]
+
+    _is_floor = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prevalence is None:
+            raise InputError(
+                f"A floor on {self._words} needs the share of positives where the rule will be "
+                'used: prevalence=0.02, say, or prevalence="sample" if this data has the real mix.'
+            )
+        self._set(prevalence=options.prevalence(self.prevalence) or "sample")
+
+    def _describe(self) -> str:
+        where = (
+            f"prevalence {text.stated(self._prevalence)}"
+            if self._prevalence
+            else "the sample's prevalence"
+        )
+        return f"{super()._describe()} at {where}"
+
+    def _odds(self, limit: float) -> float:
+        prevalence = self._prevalence or 0.5
+        mix = (1 - prevalence) / prevalence
+        return limit / (1 - limit) * (mix if self._rules_in else 1 / mix)
+
+    def _plain_loss(self, cells: Cells) -> Any:
+        """Misses, then false calls, among the cuts that meet the floor on the sample."""
+        meets = rates.RATES[self._rate](cells.at(self._prevalence)) * binomial.SLACK >= self.limit
+        return np.where(meets, cells.fn if self._rules_in else cells.fp, np.inf)
+
+    def _plain(self, tally: Tally) -> Pick:
+        cut, missed = best_cut(tally, self._plain_loss)
+        if math.isinf(missed):
+            raise UnattainableError(f"No threshold gives {self._describe()}, even on this sample.")
+        if not self._rules_in:  # The last cut with that many false positives has the fewest misses.
+            cut, _ = best_cut(tally, _FewestMisses(missed * binomial.SLACK))
+        return Pick(cut, "middle", safe=((cut, cut),))
+
+    def _by_cluster(self, tally: Tally, odds: float, risk: float) -> Stretches:
+        """Every cut between one that catches enough and one that errs little enough does both."""
+        stretches = []
+        each = risk / (2 * len(_CLUSTER_RECALLS))
+        for recall in _CLUSTER_RECALLS:
+            fpr, fnr = (min(recall / odds, 1 - 1e-9), 1 - recall)[:: 1 if self._rules_in else -1]
+            with suppress(UnattainableError):
+                first, last = MaxFNR(fnr)._pick(tally, each).cut, MaxFPR(fpr)._pick(tally, each).cut
+                stretches += [(first, last)] if first <= last else []
+        return tuple(stretches)
+
+    def _certifier(self, tally: Tally) -> Callable[[float, float], tuple[int, Stretches] | None]:
+        """From a floor and a risk to the best cut and all safe cuts, if there are any."""
+        if tally.n_clusters:
+            self._refuse_clustered_sample()
+
+            def clustered(limit: float, risk: float) -> tuple[int, Stretches] | None:
+                safe = self._by_cluster(tally, self._odds(limit), risk)
+                ends = [end for stretch in safe for end in stretch]
+                return ((max if self._rules_in else min)(ends), safe) if safe else None
+
+            return clustered
+        cuts, stairs = _staircase(tally, self._rules_in, real_mix=self._prevalence is None)
+        possible = np.array([cut != NOTHING or can_call_nothing(tally) for cut in cuts])
+
+        def independent(limit: float, risk: float) -> tuple[int, Stretches] | None:
+            safe = certify(stairs, self._odds(limit), risk) & possible
+            if not safe.any():
+                return None
+            changes = np.flatnonzero(np.diff(safe, prepend=False, append=False)).reshape(-1, 2)
+            stretches = tuple(
+                (min(cuts[a], cuts[b - 1]), max(cuts[a], cuts[b - 1])) for a, b in changes
+            )
+            return cuts[np.argmax(np.where(safe, stairs.rank_high, -1))], stretches
+
+        return independent
+
+    def _refuse_clustered_sample(self) -> None:
+        if self._prevalence is None:
+            raise InputError(
+                f'With cluster=, a floor on {self._words} cannot use prevalence="sample": each '
+                "cluster counts equally, so the rows do not give the mix. State it as a number."
+            )
+
+    def _pick(self, tally: Tally, risk: float | None) -> Pick:
+        if risk is None:
+            return self._plain(tally)
+        certifier = self._certifier(tally)
+        found = certifier(self.limit, risk)
+        if found is None:
+            best_limit = boundary(lambda c: bool(certifier(c, risk)), 0.0, self.limit, 10) or None
+            best_confidence = (
+                boundary(lambda c: bool(certifier(self.limit, 1 - c)), 0.0, 1 - risk, 8) or None
+            )
+            raise UnattainableError(
+                f"In this sample no threshold shows {self._describe()} with "
+                f"{text.stated(round(1 - risk, 9))} confidence. That takes more cases or a better "
+                "score." + binomial.advice(best_limit, best_confidence, floor=True),
+                None,
+                best_limit,
+                best_confidence,
+            )
+        exact = tally.even or (tally.pos.even and tally.neg.even and self._prevalence is not None)
+        unit = "cluster" if tally.n_clusters else "case"
+        return Pick(found[0], "middle", "exact" if exact else "approximate", unit, found[1])
+
+    def _bounds(self, tally: Tally, edge: int, tail: float, unit: str) -> Bounds:
+        if self._prevalence is None:
+            share = table_of(confusion_at(tally, edge)).proportion(
+                *rate_intervals.PROPORTIONS[self._rate]
+            )
+            if not (share.hit + share.miss and tally.pos.n and tally.neg.n):
+                return Bounds(math.nan, 0.0, 1.0, exact=True)
+            exact = tally.even and not tally.n_clusters
+            return Bounds(
+                float(share.value), float(share.lower(tail)), float(share.upper(tail)), exact
+            )
+        fpr, fnr = (goal(0.5)._bounds(tally, edge, tail / 2, unit) for goal in (MaxFPR, MaxFNR))
+        x, y = np.array([fpr.value, fpr.high, fpr.low]), np.array([fnr.value, fnr.high, fnr.low])
+        value, low, high = rates.RATES[self._rate](
+            Cells(1 - y, x, y, 1 - x).at(self._prevalence)
+        ).tolist()
+        return Bounds(value, low, high, fpr.exact and fnr.exact)
+
+
+@dataclass(frozen=True)
+class _FewestMisses:
+    most_fp: float
+
+    def __call__(self, cells: Cells) -> Any:
+        return np.where(cells.fp <= self.most_fp, cells.fn, np.inf)
+
+
+@dataclass(frozen=True)
+class MinPrecision(PredictiveGoal):
+    """Keep precision at least `limit`, and catch as many positives as that allows.
+
+    `prevalence` is the share of positives where the rule will be used, or "sample" to say that the
+    data has the real mix. `confidence=None` gives the plain pick on the sample.
+    """
+
+    _rate, _words, _rules_in = "precision", "precision", True
+
+
+@dataclass(frozen=True)
+class MinNPV(PredictiveGoal):
+    """Keep the NPV at least `limit`, and clear as many negatives as that allows.
+
+    `prevalence` is the share of positives where the rule will be used, or "sample" to say that the
+    data has the real mix. `confidence=None` gives the plain pick on the sample.
+    """
+
+    _rate, _words, _rules_in = "npv", "NPV", False

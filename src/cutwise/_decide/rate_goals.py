@@ -1,0 +1,164 @@
+"""Neyman-Pearson goals: limit one error rate, and make the other as small as that allows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from cutwise._analyse import rate_intervals
+from cutwise._analyse.confusion import confusion_at, table_of
+from cutwise._analyse.proportions import Proportion
+from cutwise._base import options
+from cutwise._base.arrays import Bools
+from cutwise._base.errors import UnattainableError
+from cutwise._base.solve import last_whole
+from cutwise._count.cuts import Cuts, first_where, gap_at
+from cutwise._count.scale import EVERYTHING, NOTHING
+from cutwise._count.tally import Class, Tally
+from cutwise._decide import binomial, clusters
+from cutwise._decide.goal import Bounds, LimitGoal, Pick
+from cutwise._decide.placing import can_call_nothing
+
+
+def _within_mass(allowed: float, errors: Proportion) -> Bools:
+    within: Bools = errors.hit <= allowed
+    return within
+
+
+def _within_bound(limit: float, risk: float, errors: Proportion) -> Bools:
+    within: Bools = (special.betaincc(*errors.beta(), limit) <= risk) & (errors.value <= limit)
+    return within
+
+
+def _turns(
+    positive: bool, cases: Class, within: Callable[[Proportion], Bools], cuts: Cuts
+) -> Bools:
+    """Going down the scores, the FNR comes within its limit and the FPR leaves it."""
+    mass, sq = (cuts.tp, cuts.tp_sq) if positive else (cuts.fp, cuts.fp_sq)
+    called = Proportion(mass, cases.mass - mass, sq, np.maximum(cases.sq - sq, 0))
+    return (
+        within(called.flipped()) & (mass > 0) if positive else ~within(called) | (called.miss == 0)
+    )
+
+
+@dataclass(frozen=True)
+class RateGoal(LimitGoal):
+    """A limit on the errors within one class, which is all that choosing needs."""
+
+    _is_floor = False
+    _noun: ClassVar[str]
+
+    def _pick(self, tally: Tally, risk: float | None) -> Pick:
+        positive = not self._rules_in
+        cases = tally.pos if positive else tally.neg
+        anchor = self._by_cluster(tally, risk) if tally.n_clusters else self._by_case(tally, risk)
+        guarantee = "none" if risk is None else "exact" if cases.even else "approximate"
+        unit = "cluster" if tally.n_clusters else "case"
+        if positive:
+            return Pick(anchor, "positive", guarantee, unit, ((anchor, EVERYTHING),))
+        cut = gap_at(tally, anchor - 1)[0]
+        if cut == NOTHING and not can_call_nothing(tally):
+            raise UnattainableError(
+                f"No threshold gives a {self._describe()}: too many negatives have an infinite "
+                "score, which every threshold calls positive."
+            )
+        return Pick(cut, "negative", guarantee, unit, ((NOTHING, cut),))
+
+    def _by_case(self, tally: Tally, risk: float | None) -> int:
+        """The key of the limited class's first score that must be called correctly."""
+        cases = tally.neg if self._rules_in else tally.pos
+        within: Callable[[Proportion], Bools]
+        if cases.even:
+            if risk is None:
+                allowed = math.floor(cases.n * options.decimal(self.limit))
+            elif (allowed := binomial.allowed_errors(cases.n, self.limit, risk)) < 0:
+                raise binomial.too_few(
+                    self._describe(), f"{self._noun}s", cases.n, self.limit, risk
+                )
+            within = partial(_within_mass, (allowed + 0.5) * (cases.mass / cases.n))
+        elif risk is None:
+            within = partial(_within_mass, cases.mass * self.limit * binomial.SLACK)
+        else:
+            within = partial(_within_bound, self.limit, risk)
+            if not within(Proportion(np.zeros(1), cases.mass, 0.0, cases.sq))[0]:
+                has = (
+                    f"{cases.n:,}, which with their unequal weights count as {cases.effective:,.1f}"
+                )
+                raise binomial.too_few(
+                    self._describe(), f"{self._noun}s", cases.effective, self.limit, risk, has
+                )
+        found = first_where(tally, partial(_turns, not self._rules_in, cases, within))
+        assert found is not None
+        return int(found.keys[0])
+
+    def _by_cluster(self, tally: Tally, risk: float | None) -> int:
+        errors = clusters.ClusterErrors(tally, positive=not self._rules_in)
+        n = len(errors.sizes)
+        if risk is not None and n < binomial.least_cases(self.limit, risk):
+            raise binomial.too_few(
+                self._describe(), f"clusters with a {self._noun}", n, self.limit, risk
+            )
+        if errors.all_single:
+            return self._by_case(tally, risk)
+        stakes = None if risk is None else clusters.bets(n, self.limit, risk)
+
+        def safe(index: int) -> bool:
+            rates = errors.at(int(errors.keys[index]) - self._rules_in)
+            if risk is None:
+                return bool(rates.mean() <= self.limit * binomial.SLACK)
+            return clusters.shows_below(rates, self.limit, risk, stakes)
+
+        # With no error at all the limit holds: that is the order-statistic rule with k = 0.
+        last = len(errors.keys) - 1
+        return int(
+            errors.keys[last_whole(safe, *((0, last + 1) if self._rules_in else (last, -1)))]
+        )
+
+    def _bounds(self, tally: Tally, edge: int, tail: float, unit: str) -> Bounds:
+        cases = tally.neg if self._rules_in else tally.pos
+        if not cases.n:
+            return Bounds(math.nan, 0.0, 1.0, exact=True)
+        exact = cases.even and not tally.n_clusters
+        if unit == "cluster":
+            errors, exact = clusters.ClusterErrors(tally, positive=not self._rules_in), True
+            if not errors.all_single:
+                rates = errors.at(edge)
+                low = 1 - clusters.upper_bound(1 - rates, tail, 1 - self.limit)
+                return Bounds(
+                    float(rates.mean()), low, clusters.upper_bound(rates, tail, self.limit), exact
+                )
+        share = table_of(confusion_at(tally, edge)).proportion(
+            *rate_intervals.PROPORTIONS[self._rate]
+        )
+        return Bounds(float(share.value), float(share.lower(tail)), float(share.upper(tail)), exact)
+
+    def _optimum(self) -> tuple[str, float]:
+        return self._rate, self.limit
+
+
+@dataclass(frozen=True)
+class MaxFPR(RateGoal):
+    """Keep the false positive rate at most `limit`, and miss as few positives as that allows.
+
+    The limit holds on new cases with probability `confidence`, for any score distribution. None
+    gives the plain pick on the sample, which breaks the limit about half the time.
+    """
+
+    _rate, _words, _noun = "fpr", "false positive rate", "negative"
+    _rules_in, _classes = True, (False,)
+
+
+@dataclass(frozen=True)
+class MaxFNR(RateGoal):
+    """Keep the false negative rate at most `limit`, with as few false alarms as that allows.
+
+    The limit holds on new cases with probability `confidence`, for any score distribution. None
+    gives the plain pick on the sample, which breaks the limit about half the time.
+    """
+
+    _rate, _words, _noun = "fnr", "false negative rate", "positive"
+    _rules_in, _classes = False, (True,)
