@@ -1,0 +1,171 @@
+"""Numbers in cells, as SQL. A cell is read as the nearest double, or refused: never guessed at."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cutwise._base import text
+from cutwise._base.arrays import EXACT_INTEGERS
+from cutwise._base.errors import InputError
+from cutwise._read.files.table import Table
+from cutwise._read.files.workspace import Workspace, literal
+
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "\\n")
+"""What stands for a missing label or number, in lower case."""
+_MISSING_NUMBER = (*MISSING, "none", "<na>", ".", "-nan")
+_SPACE = literal(" \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff")
+_LOOKALIKES = (
+    "\u2212\uff0d\uff0e\uff0c\uff05" + "".join(map(chr, range(0xFF10, 0xFF1A))),
+    "--.,%0123456789",
+)
+_SPACERS = "[ '\u2019\u00a0\u2009\u202f]"
+_EXACT_TYPES = ("FLOAT", "DOUBLE", "BIGINT", "UBIGINT")
+
+
+def trimmed(cell: str) -> str:
+    return f"trim({cell}::VARCHAR, {_SPACE})"
+
+
+def is_text(kind: str) -> bool:
+    """Whether a column of this DuckDB type has to be parsed. Decimals are, to round them once."""
+    return kind not in _EXACT_TYPES and not kind.endswith(
+        ("TINYINT", "SMALLINT", "INTEGER", "BOOLEAN")
+    )
+
+
+def cast(cell: str, kind: str) -> str:
+    if is_text(kind):
+        return f"try_cast({cell}::VARCHAR AS DOUBLE)"
+    return cell if kind in _EXACT_TYPES else f"{cell}::BIGINT"
+
+
+def plain(cell: str, value: str) -> str:
+    """The fast reading of text, given its `cast`. Null means missing, or in need of `careful`."""
+    cell = f"{cell}::VARCHAR"
+    # DuckDB takes 1_0 for 10, +-1 for -1, and 1e-400 for 0.
+    lost = f"({value} = 0 OR isinf({value})) AND regexp_matches({cell}, '^[^eE]*[1-9]')"
+    odd = f"contains({cell}, '_') OR contains({cell}, '+-') OR {lost}"
+    return f"CASE WHEN {odd} THEN NULL ELSE {value} END"
+
+
+def _valid(cell: str, mark: str) -> str:
+    point, group = (r"\.", ",") if mark == "." else (",", r"\.")
+    number = rf"(\d+({point}\d*)?|{point}\d+)(e[+-]?\d+)?"
+    grouped = rf"[1-9]\d{{0,2}}(({group}\d{{3}})+|({_SPACERS}\d{{3}})+)({point}\d*)?"
+    return f"regexp_full_match({cell}, {literal(f'[+-]?({number}|{grouped}|inf|infinity)')})"
+
+
+def tidy(cell: str) -> str:
+    """A cell without padding, case or look-alike signs; null if it stands for a missing value."""
+    cell = f"lower(translate({trimmed(cell)}, {', '.join(map(literal, _LOOKALIKES))}))"
+    return (
+        f"CASE WHEN {cell} IN ({', '.join(map(literal, _MISSING_NUMBER))}) THEN NULL ELSE {cell} "
+        "END"
+    )
+
+
+class _Example(NamedTuple):
+    position: int
+    cell: str
+
+
+def _mark(
+    found: dict[str, _Example], dot_groups: str, refuse: Callable[[_Example, str], InputError]
+) -> str:
+    """The decimal mark that the cells prove."""
+    way_out = "Say which mark is the decimal point with decimal=."
+    if "dot" in found and "comma" in found:
+        earlier, later = sorted([found["dot"], found["comma"]])
+        raise refuse(
+            later,
+            (
+                f"has another decimal mark than {text.quoted(earlier.cell)} above it. Use one mark "
+                "throughout."
+            ),
+        )
+    mark = "," if "comma" in found else "."
+    doubtful = found.get("dot or group" if mark == "," else "comma or group")
+    if "grouped" in found:
+        return mark
+    if (
+        not doubtful
+        and not {"dot", "comma"} & set(found)
+        and (dot_groups == "often" or (dot_groups == "maybe" and "whole" in found))
+    ):
+        doubtful = found.get("dot or group")
+    if doubtful:
+        raise refuse(doubtful, f"could be a decimal or have a thousands separator. {way_out}")
+    return mark
+
+
+def careful(
+    workspace: Workspace, table: Table, index: int, decimal: str | None
+) -> tuple[str, str, bool]:
+    """How to read a column of the table `raw`, its decimal mark, and whether it holds percentages.
+
+    `raw` has the cells as c0, c1, ... and their `tidy` forms as t0, t1, ...
+    """
+    bare = f"rtrim(t{index}, '%' || {_SPACE})"
+    dot, comma = _valid(bare, "."), _valid(bare, ",")
+    kinds = {
+        "invalid": f"NOT {_valid(bare, decimal)}" if decimal else f"NOT ({dot} OR {comma})",
+        "dot": f"{dot} AND NOT {comma}",
+        "comma": f"{comma} AND NOT {dot}",
+        "dot or group": f"{dot} AND {comma} AND contains({bare}, '.')",
+        "comma or group": f"{dot} AND {comma} AND contains({bare}, ',')",
+        "grouped": f"regexp_matches({bare}, '[.,].*[.,]')",
+        "whole": f"regexp_full_match({bare}, '[+-]?\\d+')",
+        "not whole": f"NOT regexp_full_match(t{index}, '[+-]?\\d+(\\.0*)?')",
+        "percent": f"ends_with(t{index}, '%')",
+        "no percent": f"NOT ends_with(t{index}, '%') AND t{index} != '0'",
+    }
+
+    def examples(conditions: dict[str, str]) -> dict[str, _Example]:
+        select = ", ".join(f"min(CASE WHEN {c} THEN rowid END)" for c in conditions.values())
+        positions = dict(
+            zip(conditions, workspace.rows(f"SELECT {select} FROM raw")[0], strict=True)
+        )
+        cell = f"SELECT c{index}::VARCHAR FROM raw WHERE rowid = "
+        return {
+            k: _Example(at, workspace.rows(f"{cell}{at}")[0][0])
+            for k, at in positions.items()
+            if at is not None
+        }
+
+    def refuse(example: _Example, fault: str) -> InputError:
+        where = (
+            f"{table.name}, column {text.quoted(table.columns[index])}, "
+            f"{table.row(example.position)}"
+        )
+        return InputError(f"{where}: {text.quoted(example.cell)} {fault}")
+
+    found = examples(kinds)
+    if "invalid" in found:
+        with_mark = f" with decimal= {decimal!r}" if decimal else ""
+        raise refuse(
+            found["invalid"],
+            f'is not a number{with_mark}. Correct it, or empty the cell and use missing="drop".',
+        )
+    if "percent" in found and "no percent" in found:
+        raise refuse(
+            found["no percent"],
+            f"has no % sign, but {text.quoted(found['percent'].cell)} has. Write all alike.",
+        )
+    mark = decimal or _mark(found, table.dot_groups, refuse)
+    separators = literal(f"{_SPACERS}|" + ("," if mark == "." else r"\."))
+    digits = f"replace(regexp_replace({bare}, {separators}, '', 'g'), ',', '.')"
+    value = f"try_cast({digits} AS DOUBLE)"
+    if "percent" in found:  # Moving the decimal point is exact; dividing by 100 is not.
+        value = f"coalesce(try_cast({digits} || 'e-2' AS DOUBLE), {value} / 100)"
+    beyond = f"({value} = 0 OR isinf({value})) AND regexp_matches({digits}, '^[^e]*[1-9]')"
+    sizes = examples({"beyond": beyond, "large": f"abs({value}) >= {EXACT_INTEGERS}"})
+    if "beyond" in sizes:
+        raise refuse(sizes["beyond"], "is too large or too near 0 for a double. Use its logarithm.")
+    if "large" in sizes and "not whole" not in found:
+        for kind in ("BIGINT", "UBIGINT"):
+            exact = f"try_cast(split_part({digits}, '.', 1) AS {kind})"
+            if not examples({"unfit": f"{digits} IS NOT NULL AND {exact} IS NULL"}):
+                return exact, mark, False
+        raise refuse(
+            sizes["large"], "would be rounded: whole numbers stay exact only within 64 bits."
+        )
+    return value, mark, "percent" in found

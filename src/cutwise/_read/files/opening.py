@@ -1,0 +1,167 @@
+"""From a path to a `Table`: standard input, compression, encoding, and which format it is."""
+
+import codecs
+import glob
+import gzip
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import duckdb
+
+from cutwise._base import options, text
+from cutwise._base.errors import InputError
+from cutwise._base.files import PathLike
+from cutwise._read.files.delimited import open_delimited, undecodable
+from cutwise._read.files.json_lines import open_json_lines
+from cutwise._read.files.parquet import open_parquet
+from cutwise._read.files.table import Table
+from cutwise._read.files.workbook import open_workbook
+from cutwise._read.files.workspace import Workspace, first_line
+
+_PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Format:
+    """What a file cannot say about itself."""
+
+    encoding: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            options.choice(self.decimal, "decimal=", (".", ","))
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, UnicodeError):
+            raise InputError(
+                f"encoding= is {text.quoted(self.encoding)}, which is not a known encoding."
+            ) from None
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)
+
+
+def _kept(
+    source: IO[Any] | gzip.GzipFile, workspace: Workspace, mode: str = "wb", **how: Any
+) -> Path:
+    path = workspace.new_file()
+    with path.open(mode, **how) as file:
+        shutil.copyfileobj(source, file, 2**20)
+    return path
+
+
+def parts_of(path: PathLike) -> list[Path]:
+    """The files that a path stands for. A name that exists is never taken for a pattern."""
+    root = Path(path)
+    if root.is_dir():
+        found = [
+            p for p in root.rglob("*") if not any(n[0] in "._" for n in p.relative_to(root).parts)
+        ]
+        return sorted(
+            p
+            for p in found
+            if p.is_file() and (p.suffix == ".parquet" or _start(p)[:4] == _PARQUET)
+        )
+    if root.exists():
+        return [root]
+    return sorted(p for p in map(Path, glob.glob(os.fspath(path), recursive=True)) if p.is_file())
+
+
+def _one_file(path: PathLike, name: str, workspace: Workspace) -> Path | list[Path]:
+    """A file that can be read twice, or the parts of a Parquet data set."""
+    if path == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("The file is -, but nothing is piped to standard input.")
+        return _kept(sys.stdin.buffer, workspace)
+    parts = parts_of(path)
+    if not parts:
+        raise InputError(
+            f"The folder {name} holds no Parquet files."
+            if Path(path).is_dir()
+            else f"There is no file {name}."
+        )
+    if len(parts) > 1:
+        if other := next((part for part in parts if _start(part)[:4] != _PARQUET), None):
+            raise InputError(
+                f"{name} stands for several files, so all must be Parquet, but {other} is not."
+            )
+        return parts
+    if parts[0].is_file():
+        return parts[0]
+    with parts[0].open("rb") as pipe:
+        return _kept(pipe, workspace)
+
+
+def _open(
+    path: PathLike,
+    name: str,
+    wanted: Sequence[str],
+    form: Format,
+    workspace: Workspace,
+    every_column: bool,
+) -> Table:
+    file = _one_file(path, name, workspace)
+    if isinstance(file, Path) and _start(file).startswith(_GZIP):
+        with gzip.open(file) as packed:  # DuckDB reads gzip on one thread.
+            file = _kept(packed, workspace)
+    if isinstance(file, Path) and _start(file).startswith(_WORKBOOKS):
+        return open_workbook(file, name, wanted, workspace, form.sheet, form.decimal)
+    if form.sheet is not None:
+        raise InputError(f"{name} is not a workbook, so sheet= does not apply.")
+    if isinstance(file, list) or _start(file).startswith(_PARQUET):
+        return open_parquet(file if isinstance(file, list) else [file], name, workspace)
+
+    def recoded(source: Path, encoding: str, newline: str | None) -> Path:
+        try:
+            with source.open(encoding=encoding, newline=newline) as decoded:
+                return _kept(decoded, workspace, "w", encoding="utf-8", newline="")
+        except UnicodeError:
+            raise undecodable(name, form.encoding or "UTF-8") from None
+
+    if codecs.lookup(form.encoding or "utf-8").name not in ("utf-8", "utf-8-sig"):
+        file = recoded(file, form.encoding or "utf-8", "")
+    opens_object = b"".join(_start(file).removeprefix(codecs.BOM_UTF8).split()).startswith(b'{"')
+    if opens_object or name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
+        return open_json_lines(
+            recoded(file, "utf-8-sig", None), name, wanted, every_column=every_column
+        )
+    return open_delimited(file, name, wanted, workspace)
+
+
+def open_table(
+    path: PathLike,
+    wanted: Sequence[str],
+    form: Format,
+    workspace: Workspace,
+    *,
+    every_column: bool = False,
+) -> Table:
+    """The table that has the `wanted` columns, or else the likeliest one."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(
+            "Expected the path of a file, not "
+            f"{text.quoted(path) if path == '' else type(path).__name__}."
+        )
+    name = "standard input" if path == "-" else os.fspath(path)
+    try:
+        return _open(path, name, wanted, form, workspace, every_column)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{name} is a damaged or cut-off gzip file.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+    except duckdb.Error as error:
+        raise unreadable(name, error) from None
+
+
+def unreadable(name: str, error: duckdb.Error) -> InputError:
+    return InputError(f"{name} is damaged or cut off, or cannot be read: {first_line(error)}")

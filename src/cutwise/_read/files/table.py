@@ -1,0 +1,82 @@
+"""A table found in a file, and how its columns are matched to the names that were asked for."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from cutwise._base import text
+from cutwise._base.errors import InputError
+
+HEADER_ROWS = 1000
+"""How far down the header is looked for."""
+MOST_COLUMNS = 20_000
+_INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`sql` selects the rows in file order, as the columns c0, c1 and so on."""
+
+    name: str
+    columns: list[str]
+    types: list[str]
+    sql: str
+    row: Callable[[int], str]
+    """Where the row at a position in `sql` is, as its user would look for it."""
+    mend: Callable[[], "Table"] | None = None
+    """Called if DuckDB refuses the file: gives a table that it accepts, or names the fault."""
+    dot_groups: Literal["no", "maybe", "often"] = "no"
+    """Whether files of this kind write a thousand as 1.000."""
+    separator: str | None = None
+    """Of a CSV or TSV file."""
+    has_blank_rows: bool = True
+
+    def find(self, name: str) -> int:
+        """The position of a column. An exact name wins over one that differs in case or padding."""
+        for form in (str, str.strip, fold):
+            found = [i for i, column in enumerate(self.columns) if form(column) == form(name)]
+            if len(found) > 1:
+                which = text.listing(f"{i + 1} ({text.quoted(self.columns[i])})" for i in found)
+                raise InputError(
+                    f"{self.name}: {text.quoted(name)} could be column {which}. Rename one."
+                )
+            if found:
+                return found[0]
+        named = {fold(column): column for column in self.columns if fold(column)}
+        near = [text.quoted(named[close]) for close in difflib.get_close_matches(fold(name), named)]
+        hint = f"Did you mean {' or '.join(near)}? " if near else ""
+        raise InputError(f"{self.name} has no column {text.quoted(name)}. {hint}{self.listing()}")
+
+    def has(self, name: str) -> bool:
+        return fold(name) in map(fold, self.columns)
+
+    def listing(self) -> str:
+        names = (text.quoted(column) for column in self.columns if column.strip())
+        return f"Its columns are {text.listing(names, 50)}."
+
+
+def fold(name: str) -> str:
+    """Text without what people do not mean by it: case, padding and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().split())
+
+
+def header_rank(row: Sequence[str], wanted: Iterable[str]) -> tuple[int, int]:
+    """How like the header a row is: the wanted names in it, then, unless it has all, its width."""
+    cells, names = set(map(fold, row)), set(map(fold, wanted))
+    complete = names and names <= cells
+    return len(names & cells), 0 if complete else sum(bool(cell.strip()) for cell in row)
+
+
+def best_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
+    """The first row with all the wanted names, or else the likeliest, for the error message."""
+    best, best_rank = 0, (-1, -1)
+    for number, row in enumerate(rows):
+        rank = header_rank(row, wanted)
+        if rank > best_rank:
+            best, best_rank = number, rank
+        if rank[0] and not rank[1]:
+            break
+    return best

@@ -1,0 +1,102 @@
+"""Excel and OpenDocument workbooks. The sheet is the one that has the wanted columns."""
+
+import datetime
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+from cutwise._base import text
+from cutwise._base.errors import InputError
+from cutwise._read.files.delimited import copied
+from cutwise._read.files.table import HEADER_ROWS, Table, best_header, fold, header_rank
+from cutwise._read.files.workspace import Workspace
+
+MOST_CELLS = 50_000_000
+_MOST_UNPACKED = 2 * 10**9
+_ADDRESS = re.compile(rb"""\sr=["']([A-Z]+)(\d+)["']""")
+
+
+def _check_size(path: Path, name: str) -> None:
+    """A sheet is loaded as a full grid, so one stray cell in a far corner could take all memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > _MOST_UNPACKED:
+            raise InputError(
+                f"{name} unpacks to over {_MOST_UNPACKED // 10**9} GB. Save the sheet as CSV."
+            )
+        for part in archive.namelist():
+            width = height = 0
+            with archive.open(part) as sheet:
+                while "sheet" in part and (chunk := sheet.read(2**20) + sheet.readline(64)):
+                    addresses = _ADDRESS.findall(chunk) or [(b"A", b"1")]
+                    letters = max({a for a, _ in addresses}, key=lambda a: (len(a), a))
+                    width = max(width, sum((c - 64) * 26**i for i, c in enumerate(letters[::-1])))
+                    height = max(height, *(int(row) for row in {b for _, b in addresses}))
+                    if width * height > MOST_CELLS:
+                        raise InputError(
+                            f"{name} has a sheet of at least {height:,} rows by {width:,} columns; "
+                            "the "
+                            f"limit is {MOST_CELLS:,} cells. Delete stray cells, or save it as CSV."
+                        )
+
+
+def _cell(value: Any, decimal: str) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace(".", decimal)
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
+
+
+def _read(
+    path: Path, name: str, wanted: Sequence[str], sheet: str | None
+) -> tuple[str, list[list[Any]], int]:
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        chosen = [n for n in names if sheet is None or fold(n) == fold(sheet)]
+        if not chosen:
+            raise InputError(
+                f"{name} has no sheet {text.quoted(sheet)}, only "
+                f"{text.listing(map(text.quoted, names))}."
+            )
+        found = {}
+        for title in chosen:
+            top = book.get_sheet_by_name(title).to_python(skip_empty_area=False, nrows=HEADER_ROWS)
+            rows = [[_cell(value, ".") for value in row] for row in top] or [[]]
+            at = best_header(rows, wanted)
+            found[title] = header_rank(rows[at], wanted), at
+        best = max(found, key=lambda title: found[title][0])
+        (matches, width), at = found[best]
+        rivals = [text.quoted(title) for title in found if found[title][0] == (matches, width)]
+        if not matches and not width:
+            raise InputError(f"{name} is empty.")
+        if matches and not width and len(rivals) > 1:
+            raise InputError(
+                f"{name}: the sheets {text.listing(rivals)} all have these columns. Pick one with "
+                "sheet=."
+            )
+        return best, book.get_sheet_by_name(best).to_python(skip_empty_area=False), at
+
+
+def open_workbook(
+    path: Path,
+    name: str,
+    wanted: Sequence[str],
+    workspace: Workspace,
+    sheet: str | None,
+    decimal: str | None,
+) -> Table:
+    try:
+        _check_size(path, name)
+        title, rows, at = _read(path, name, wanted, sheet)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{name} is not a workbook, or is damaged or locked: {error}.") from None
+    body = ([_cell(value, decimal or ".") for value in row] for row in rows[at + 1 :])
+    header = [_cell(value, ".") for value in rows[at]]
+    return copied(f"{name}, sheet {text.quoted(title)}", header, at + 2, body, workspace)

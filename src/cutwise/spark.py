@@ -1,0 +1,242 @@
+"""Exact counts from a Spark DataFrame, and rules as Spark columns.
+
+Rows are shuffled into parts by score. Each executor sorts its parts with the same code as any
+array and keeps them cached; analyses run their kernels there and bring back only summaries.
+"""
+
+import math
+import pickle
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import groupby
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from cutwise._base import options
+from cutwise._base.errors import CutwiseError, InputError
+from cutwise._base.extras import needs
+from cutwise._count.counts import ScoreCounts
+from cutwise._count.partition import SAMPLED_PER_PART, Tie, part_ends, sorted_part
+from cutwise._count.ranges import Block, Range, Rows, Summary, joined
+from cutwise._count.scale import Scale
+from cutwise._count.tally import Origin, Tally, Task
+from cutwise._decide.rules import GroupRules, Rule, Zone
+from cutwise._read.cases import check_totals
+
+with needs("spark"):
+    import pyarrow as pa
+    from pyspark import StorageLevel
+    from pyspark.sql import Column, DataFrame
+    from pyspark.sql import functions as sql
+
+    from cutwise._read.frames import Frame, column_of, score_column
+
+__all__ = ["decision", "tabulate"]
+
+T = TypeVar("T")
+
+_PART_ROWS = 4_000_000
+_TIE = -1
+
+
+def _at_or_before(score: Column, scale: Scale, edge: int) -> Column:
+    """Whether a score's key is at most the edge. Spark, like us, takes -0.0 for 0.0."""
+    if not -(2**63) <= edge < 2**63:
+        return sql.when(score.isNotNull(), edge > 0)
+    bound = sql.lit(scale.score(edge))
+    return score <= bound if scale.lower_is_positive else score >= bound
+
+
+def _part(score: Column, scale: Scale, ends: list[int], first: int = 0) -> Column:
+    """Each row's part, by binary search."""
+    if not ends:
+        return sql.lit(first)
+    middle = len(ends) // 2
+    before = _part(score, scale, ends[:middle], first)
+    after = _part(score, scale, ends[middle + 1 :], first + middle + 1)
+    return sql.when(_at_or_before(score, scale, ends[middle]), before).otherwise(after)
+
+
+def _sort_parts(scale: Scale, tied: set[int], batches: Iterable[Any]) -> Iterator[Any]:
+    """On an executor: rows in, and pickled ranges out. A tie is added up as it streams past."""
+    pieces: dict[int, list[Rows]] = defaultdict(list)
+    ties: dict[int, list[Summary]] = defaultdict(list)
+    for batch in batches:
+        column = {n: batch[n].to_numpy(zero_copy_only=False) for n in batch.schema.names}
+        rows = Rows(
+            scale.keys(column["score"]),
+            column["positive"],
+            column.get("frequency"),
+            column.get("weight"),
+        )
+        for part in np.unique(column["part"]).tolist():
+            own = rows.take(np.flatnonzero(column["part"] == part))
+            if part in tied:
+                ties[part].append(own.summary())
+            else:
+                pieces[part].append(own)
+    for part in [*ties, *pieces]:
+        ranges = [Tie.of(ties[part])] if part in tied else sorted_part(joined(pieces.pop(part)))
+        for one in ranges:
+            yield pa.record_batch({"range": pa.array([pickle.dumps(one)], pa.binary())})
+
+
+def _summaries(partition: int, ranges: Iterable[Range]) -> Iterator[tuple[Summary, int]]:
+    return ((one.summary(), partition) for one in ranges)
+
+
+def _keyed(row: Any) -> tuple[int, Range]:
+    one: Range = pickle.loads(row[0])
+    return one.summary().first, one
+
+
+def _visit(
+    kernel: Callable[[Block], T], tasks: dict[int, Task], ranges: Iterable[tuple[int, Range]]
+) -> list[tuple[int, T]]:
+    found = ((tasks.get(first), one) for first, one in ranges)
+    return [(task.number, kernel(one.block(*task[1:]))) for task, one in found if task]
+
+
+def _release(ranges: Any) -> None:
+    with suppress(Exception):  # Spark may have stopped first, and then there is nothing to free.
+        ranges.unpersist()
+
+
+class _Cluster:
+    """Cached ranges, each known by its first key. Spark rebuilds a lost one from the shuffle."""
+
+    def __init__(self, ranges: Any) -> None:
+        self._ranges = ranges.persist(StorageLevel.MEMORY_AND_DISK)
+        self._close = weakref.finalize(self, _release, self._ranges)
+        found = sorted(self._ranges.values().mapPartitionsWithIndex(_summaries).collect())
+        self.summaries: list[Summary] = []
+        self._homes: list[int] = []
+        self._ties: dict[int, Tie] = {}
+        for _, same in groupby(found, key=lambda item: item[0].first):
+            summaries, homes = zip(*same, strict=True)
+            if summaries[0].first == summaries[0].last:  # A tie is spread over the executors.
+                self._ties[len(self.summaries)] = Tie.of(summaries)
+                summaries = (self._ties[len(self.summaries)].totals,)
+            self.summaries.append(summaries[0])
+            self._homes.append(homes[0])
+
+    def run(self, kernel: Callable[[Block], T], tasks: Sequence[Task]) -> list[T]:
+        if not self._close.alive:
+            raise CutwiseError("These counts have been closed.")
+        results = {
+            t.number: kernel(self._ties[t.number].block(*t[1:]))
+            for t in tasks
+            if t.number in self._ties
+        }
+        remote = {self.summaries[t.number].first: t for t in tasks if t.number not in results}
+        if remote:
+            homes = sorted({self._homes[task.number] for task in remote.values()})
+            results.update(
+                self._ranges.context.runJob(self._ranges, partial(_visit, kernel, remote), homes)
+            )
+        if len(results) < len(tasks):
+            raise CutwiseError(
+                "The DataFrame gave other rows when Spark read it again. Cache or save it first."
+            )
+        return [results[task.number] for task in tasks]
+
+    def close(self) -> None:
+        self._close()
+
+
+def tabulate(
+    df: DataFrame,
+    *,
+    label: str,
+    score: str,
+    pos_label: Any = None,
+    lower_is_positive: bool = False,
+    frequency: str | None = None,
+    sample_weight: str | None = None,
+    cluster: str | None = None,
+    missing: Literal["raise", "drop"] = "raise",
+) -> ScoreCounts:
+    """`cutwise.tabulate` for the named columns of a Spark DataFrame. Nothing is binned or sampled.
+
+    The counts hold a Spark cache until they are closed or collected. The DataFrame is read more
+    than once, so it must give the same rows each time. cutwise must be installed on the executors.
+    """
+    lower = options.flag(lower_is_positive, "lower_is_positive")
+    drop = options.choice(missing, "missing", ("raise", "drop")) == "drop"
+    if cluster is not None:
+        raise InputError("cluster= is not available on Spark: it needs all cases in memory.")
+    frame = Frame(df, label, score, pos_label, frequency, sample_weight, drop=drop)
+    scale, rows = Scale(frame.dtype, lower), frame.rows
+
+    cores = df.sparkSession.sparkContext.defaultParallelism
+    n_parts = max(math.ceil(frame.n_rows / _PART_ROWS), min(2 * cores, frame.n_rows))
+    share = min(1.0, SAMPLED_PER_PART * n_parts / frame.n_rows)
+    sample = np.array(
+        [row[0] for row in rows.select("score").sample(fraction=share, seed=0).collect()],
+        frame.dtype,
+    )
+    ends, tied = part_ends(scale.keys(sample), n_parts)
+    rows = rows.withColumn("part", _part(sql.col("score"), scale, ends.tolist()))
+    # A tie's rows stay in as many groups as they came in, so that no executor gets them all.
+    spread = sql.when(sql.col("part").isin(sorted(tied)), sql.spark_partition_id()).otherwise(_TIE)
+    shuffled = rows.repartition(2 * n_parts, sql.col("part"), spread)
+    engine = _Cluster(
+        shuffled.mapInArrow(partial(_sort_parts, scale, tied), "range binary").rdd.map(_keyed)
+    )
+    try:
+        largest = np.max([(s.pos_weights[1], s.neg_weights[1]) for s in engine.summaries], axis=0)
+        check_totals(0, largest.tolist())
+    except InputError:
+        engine.close()
+        raise
+    origin = Origin(frame.positive, label, score, frequency, sample_weight)
+    design: dict[str, Any] = {"weighted": sample_weight is not None, "n_dropped": frame.n_dropped}
+    return ScoreCounts(Tally(engine, engine.summaries, scale, origin=origin, **design))
+
+
+def _called(rule: Rule, score: Column, dtype: np.dtype[Any]) -> Column:
+    scale = Scale(dtype, rule.lower_is_positive)
+    return _at_or_before(score, scale, scale.edge(rule.threshold))
+
+
+def decision(
+    rule: Rule | GroupRules | Zone, score: str | Column, *, group: str | Column | None = None
+) -> Column:
+    """A rule as a column expression: what its `predict` gives, but null where that would raise.
+
+    That is a boolean, or for a zone "negative", "review" or "positive". It is null for a missing or
+    NaN score, and for a group that has no rule.
+    """
+    if not isinstance(rule, Rule | GroupRules | Zone):
+        raise InputError(f"Expected a Rule, GroupRules or Zone, not {type(rule).__name__}.")
+    if (group is None) == isinstance(rule, GroupRules):
+        raise InputError("group= goes with GroupRules, which need it.")
+    value = column_of(score)
+    whole = sql.typeof(value).isin("tinyint", "smallint", "int", "bigint")
+
+    def called(one: Rule) -> Column:
+        as_integer = _called(one, value.cast("bigint"), np.dtype(np.int64))
+        as_double = _called(one, score_column(value), np.dtype(np.float64))
+        return sql.when(whole, as_integer).otherwise(as_double)
+
+    if isinstance(rule, Rule):
+        return called(rule)
+    if isinstance(rule, Zone):
+        in_review = sql.when(called(rule.rule_out), "review").when(
+            ~called(rule.rule_out), "negative"
+        )
+        return sql.when(called(rule.rule_in), "positive").otherwise(in_review)
+    assert group is not None
+    name, cases = column_of(group), list(rule.items())
+
+    def matches(key: Any) -> Column:
+        return name.cast("string") == key if isinstance(key, str) else name == key
+
+    found = sql.when(matches(cases[0][0]), called(cases[0][1]))
+    for key, one in cases[1:]:
+        found = found.when(matches(key), called(one))
+    return found
