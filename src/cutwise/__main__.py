@@ -1,0 +1,5 @@
+"""`python -m cutwise`."""
+
+from cutwise._present.cli.app import main
+
+main()

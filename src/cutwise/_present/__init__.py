@@ -1,0 +1,1 @@
+"""Step 5: the command line, charts and the report."""

@@ -1,0 +1,1 @@
+"""One self-contained HTML page: `views` holds its numbers, and `page` its words."""

@@ -1,0 +1,89 @@
+"""What the sliders explore: for one score on one set of cases, exact counts and chart data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from cutwise._analyse.calibration import not_probabilities
+from cutwise._count.scale import NOTHING
+from cutwise._decide import wording
+from cutwise._decide.placing import can_call_nothing, threshold_at
+from cutwise._decide.rules import Rule
+from cutwise._present import charts
+from cutwise._present.charts import Chart
+from cutwise._present.sweep import Sweep
+
+
+def _drawn(values: Any) -> Any:
+    """Coordinates for drawing only, with the digits that a picture of their spread can show."""
+    if not isinstance(values, np.ndarray):
+        return values
+    finite = values[np.isfinite(values)]
+    spread = float(np.ptp(finite / 2)) if len(finite) else 0.0
+    digits = 5 + max(0, math.ceil(math.log10(abs(finite).max() / spread))) if spread else 5
+    return [float(f"{v:.{digits}g}") if math.isfinite(v) else None for v in values.tolist()]
+
+
+def chart_json(chart: Chart) -> dict[str, Any]:
+    found = asdict(chart)
+    found["series"] = [
+        {key: _drawn(value) for key, value in vars(one).items()} for one in chart.series
+    ]
+    for axis in "xy":
+        found[axis]["ticks"] = list(found[axis]["ticks"].items())
+    return found
+
+
+def _exact(masses: Any) -> list[float]:
+    return [int(mass) if mass.is_integer() else mass for mass in masses.tolist()]
+
+
+def view_json(
+    name: str,
+    sweep: Sweep,
+    rules: Sequence[Rule],
+    threshold: float | None,
+    prevalence: float | None,
+    confidence: float,
+) -> dict[str, Any]:
+    """Entry i of each list is the sweep's point i. Thresholds are text, so none is rounded."""
+    tally, lower = sweep.tally, sweep.counts.lower_is_positive
+    cuts = [NOTHING, *sweep.keys.tolist()]
+    thresholds = [threshold_at(tally, cut, "middle") for cut in cuts]
+    start = int(np.argmax(sweep.tpr[1:] - sweep.fpr[1:])) + 1
+    for given in [rule.threshold for rule in rules] + ([] if threshold is None else [threshold]):
+        start = sweep.index(given)
+        thresholds[start] = given
+    drawn = {
+        "scores": charts.distributions(sweep),
+        "errors": charts.error_rates(sweep),
+        "roc": charts.roc({"": sweep}, confidence),
+        "pr": charts.precision_recall({"": sweep}, prevalence),
+        "det": charts.det({"": sweep}),
+    }
+    # A score that only ever takes the values 0 and 1 is a decision, not a probability.
+    if not not_probabilities(tally) and not tally.has_whole_scores:
+        if tally.is_in_memory:
+            drawn["reliability"] = charts.reliability({"This score": sweep}, prevalence)
+        drawn["decision"] = charts.decision_curve({"This score": sweep}, prevalence)
+    return {
+        "name": name,
+        "condition": wording.condition(tally.origin.score, 0, lower).removesuffix("0"),
+        "lowerIsPositive": lower,
+        "first": 0 if can_call_nothing(tally) else 1,
+        "start": start,
+        "prevalence": prevalence or tally.prevalence,
+        "thresholds": list(map(repr, thresholds)),
+        "positions": _drawn(np.array([sweep.position(value) for value in thresholds])),
+        "tp": _exact(sweep.tp),
+        "fp": _exact(sweep.fp),
+        "guarantees": [
+            {"limit": rule.goal._describe(), "kept": [int(rule._pick.allows(cut)) for cut in cuts]}
+            for rule in rules
+            if rule.guarantee != "none" and rule._pick is not None
+        ],
+        "charts": {key: chart_json(chart) for key, chart in drawn.items()},
+    }
