@@ -95,9 +95,9 @@ def precision_recall(sweeps: Mapping[str, Sweep], prevalence: float | None) -> C
         )
         shares.add(share)
     series += [_guide([0, 1], [share, share], "Chance") for share in shares if len(shares) == 1]
-    where = f" at prevalence {text.percent(shares.pop())}" if len(shares) == 1 else ""
+    where = f", {text.percent(shares.pop())} positive" if len(shares) == 1 else ""
     return Chart(
-        f"Precision and recall{where}",
+        f"Precision-recall{where}",
         _shares("Recall (sensitivity)"),
         _shares("Precision"),
         series,
@@ -213,34 +213,26 @@ def reliability(sweeps: Mapping[str, Sweep], prevalence: float | None) -> Chart:
 
 
 def decision_curve(sweeps: Mapping[str, Sweep], prevalence: float | None) -> Chart:
-    series = []
-    top = min(0.95, max(float(sweep.scores.max()) for sweep in sweeps.values())) or 0.95
-    risks = top * np.linspace(0, 1, 201) ** 2
+    """Over the risks at which some model does more good than harm, and a little beyond."""
+    risks = 0.95 * np.linspace(0, 1, 201) ** 3
+    trials = [net_benefit(sweep.counts, risks, prevalence=prevalence) for sweep in sweeps.values()]
+    useful = max(float(risks[found.model > 0].max(initial=0)) for found in trials)
+    share = trials[0].prevalence
+    top = min(0.95, 1.5 * max(useful, share))
+    risks, series = top * np.linspace(0, 1, 201) ** 2, []
     for name, sweep, colour, dash in _styled(sweeps):
         found = net_benefit(sweep.counts, risks, prevalence=prevalence)
         series.append(Series(risks, 100 * found.model, colour, name, dash))
     best = max(float(one.y.max()) for one in series)
-    series += [
-        Series(risks, 100 * found.treat_all, GUIDE, "Act on all", "dash"),
-        _guide([0, top], [0, 0], "Act on none"),
-    ]
-    step = next(
-        s
-        for s in (*(float(f"{m}e{e}") for e in range(-300, -1) for m in (1, 2, 5)), 0.1, 0.2)
-        if top <= 5 * s
-    )
-    x = Axis(
-        "Risk at which acting is worthwhile",
-        0,
-        top,
-        ticks={k * step: f"{100 * k * step:.3g}%" for k in range(int(top / step) + 1)},
-    )
-    where = (
-        f" at prevalence {text.percent(found.prevalence)}" if prevalence or len(sweeps) == 1 else ""
-    )
+    if alike := all(found.prevalence == share for found in trials):
+        series.append(Series(risks, 100 * found.treat_all, GUIDE, "Act on all", "dash"))
+    series.append(_guide([0, top], [0, 0], "Act on none"))
+    unit = 10.0 ** math.floor(math.log10(top / 5))
+    step = next(m * unit for m in (1, 2, 5, 10) if top <= 5 * m * unit)
+    ticks = {k * step: f"{100 * k * step:.3g}%" for k in range(int(top / step) + 1)}
     return Chart(
-        f"Decision curve{where}",
-        x,
+        "Decision curve" + f" at prevalence {text.percent(share)}" * alike,
+        Axis("Risk at which acting is worthwhile", 0, top, ticks=ticks),
         Axis("Net true positives per 100 cases", -0.15 * best, 1.08 * best),
         series,
     )

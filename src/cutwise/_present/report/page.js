@@ -6,7 +6,7 @@ const byId = (id) => document.getElementById(id);
 const INK = "#1c2430";
 const SAFE = "#009e73";
 const DASHES = { solid: "", dash: "6 3", dashdot: "6 2 2 2", dot: "2 2" };
-const PRINT_SIZE = { width: 325, height: 220 };
+const PRINT = { half: 330, third: 218, height: 200 }; // Pixels: the page's layout is not yet known.
 
 const state = { view: null, cut: 0, prevalence: 0, printing: false };
 const painters = { moving: new Map(), fixed: [] };
@@ -113,10 +113,11 @@ function paint(plot, chart, traces, shapes = []) {
     xaxis: axis(chart.x),
     yaxis: axis(chart.y),
     shapes,
-    margin: { l: 54, r: 18, t: 8, b: 42 },
-    font: { family: "inherit", size: state.printing ? 10 : 12, color: INK },
+    margin: state.printing ? { l: 40, r: 14, t: 6, b: 32 } : { l: 54, r: 18, t: 8, b: 42 },
+    font: { family: "inherit", size: state.printing ? 9 : 12, color: INK },
     showlegend: false,
-    ...(state.printing ? PRINT_SIZE : { width: plot.clientWidth, height: plot.clientHeight }),
+    width: state.printing ? PRINT[plot.parentElement.className || "half"] : plot.clientWidth,
+    height: state.printing ? PRINT.height : plot.clientHeight,
   };
   Plotly.react(plot, traces, layout, { staticPlot: true });
 }
@@ -190,7 +191,7 @@ function painter(key, chart, { plot, caption }) {
   return () => {
     const { view, cut, prevalence } = state;
     const series = key === "pr" ? atPrevalence(chart) : chart.series;
-    if (key === "pr") caption.textContent = `Precision and recall at prevalence ${percent(prevalence)}`;
+    if (key === "pr") caption.textContent = `Precision-recall, ${percent(prevalence)} positive`;
     const traces = series.map((one) => trace(one, view.positions[cut]));
     const curve = series.find((one) => one.tracked);
     if (curve) {

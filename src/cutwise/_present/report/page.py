@@ -13,6 +13,7 @@ from cutwise._base import text
 from cutwise._count.counts import describe, tally_of
 from cutwise._decide import wording
 from cutwise._decide.goal import LimitGoal
+from cutwise._decide.predictive_goals import PredictiveGoal
 from cutwise._decide.rules import GroupRules, Rule, Zone, members, promise_of
 from cutwise._present import charts
 from cutwise._present.evaluation import Evaluation, Figures
@@ -44,7 +45,11 @@ def _price(rule: Rule) -> list[str]:
         ((_, value, interval, counts),) = wording.rate_rows(rule.confusion, [name])
         said.append(kinds[name].format(value) + f" ({counts}; 95% interval {interval})")
     joint = ". The price is that it " if isinstance(rule.goal, LimitGoal) else ", and "
-    return [f"In this sample the rule {said[0]}{joint}{said[1]}.", *rule._asides()]
+    sentence = f"In this sample the rule {said[0]}{joint}{said[1]}."
+    if isinstance(rule.goal, PredictiveGoal):
+        found = text.percent(getattr(rule.confusion, rule.goal._rate))
+        sentence += f" Its {rule.goal._words} is {found}."
+    return [sentence, *rule._asides()]
 
 
 def _card(name: str, outcome: Outcome, figures: Figures) -> Card:
