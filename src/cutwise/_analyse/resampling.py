@@ -59,27 +59,32 @@ class _Stratum:
 
 
 class _Resampler:
-    """Draws cases within each class, or whole clusters among those that hold the same classes."""
+    """Draws cases, or whole clusters, within each class.
+
+    If any cluster holds both classes, all clusters are drawn together: how the classes mix within
+    them is then part of the noise. A draw that lacks a class is made again.
+    """
 
     def __init__(self, tally: Tally, *, ranks_only: bool) -> None:
         self.tally = tally
         self.rows = rows = _compact(tally.rows("the bootstrap"), ranks_only)
-        if rows.cluster is None:
-            kinds, sizes = rows.positive.astype(np.int64), rows.cases()
-        else:
-            kinds = sum(
-                bit * (np.bincount(rows.cluster, members) > 0)
-                for bit, members in ((1, rows.positive), (2, ~rows.positive))
-            )  # type: ignore[assignment]
+        self.holds, sizes = np.array([rows.positive, ~rows.positive]), rows.cases()
+        if rows.cluster is not None:
+            self.holds = np.array([np.bincount(rows.cluster, own) > 0 for own in self.holds])
             sizes = np.ones(tally.n_clusters)
-        self.n_units = len(sizes)
-        groups = (np.flatnonzero(kinds == kind) for kind in range(4))
-        self.strata = [_Stratum(members, sizes[members]) for members in groups if len(members)]
+        self.holds = self.holds[self.holds.any(axis=1)]
+        self.mixed = bool((self.holds.sum(axis=0) > 1).any())
+        groups = [np.arange(len(sizes))] if self.mixed else map(np.flatnonzero, self.holds)
+        self.strata = [_Stratum(members, sizes[members]) for members in groups]
 
-    def draw(self, rng: "np.random.Generator") -> Tally:
-        times = np.zeros(self.n_units, np.int64)
+    def _times(self, rng: "np.random.Generator") -> Array:
+        times = np.zeros(self.holds.shape[1], np.int64)
         for stratum in self.strata:
             times[stratum.members] = stratum.draw(rng)
+        return self._times(rng) if self.mixed and not (self.holds @ times).all() else times
+
+    def draw(self, rng: "np.random.Generator") -> Tally:
+        times = self._times(rng)
         rows, tally = self.rows, self.tally
         if rows.cluster is None:
             rows = replace(rows, frequency=times.astype(np.float64)).take(np.flatnonzero(times))

@@ -23,6 +23,7 @@ _ANCHORS = {0.03: 0.1, 0.1: 0.15, 0.2: 0.4, 0.3: 0.25, 0.6: 0.1}
 """Recalls, with their shares of the runs' risk."""
 _GRID, _LOCATING, _RUNS = 0.15, 0.05, 0.8
 _GRID_RATIO = 1.6
+_FEW_FALSE = 50  # With room for fewer false calls than this, runs can rarely start.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Staircase:
     """The sizes of the two classes. None if the sample has the real mix of them."""
 
 
+def _affordable(stairs: Staircase, odds: float) -> float:
+    """The most false calls that a sample of this size could make and still meet the floor."""
+    return stairs.size / (max(odds, 1) if stairs.totals else 1 + odds)
+
+
 def _passes(stairs: Staircase, at: Array | slice, false: Any, odds: float, level: Any) -> Bools:
     """An exact test at each checkpoint that hits are over `odds` times as likely as false calls."""
     hits = stairs.hits[at]
@@ -52,10 +58,11 @@ def _passes(stairs: Staircase, at: Array | slice, false: Any, odds: float, level
         shown = special.betainc(hits, false + 1, odds / (1 + odds)) <= level
     else:
         n_hits, n_false = (total[at] for total in stairs.totals)
-        high = np.where(
-            false < n_false, special.betainccinv(false + 1, n_false - false, level / 2), 1
-        )
-        shown = special.betainc(hits, n_hits - hits + 1, np.minimum(odds * high, 1)) <= level / 2
+        # The level goes mostly to the bound that is relatively less sure, judged from sizes alone.
+        share = 1 / (1 + math.sqrt(_affordable(stairs, odds) / max(stairs.n_class, 1) / 2))
+        high = special.betainccinv(false + 1, n_false - false, share * level)
+        needed = np.minimum(odds * np.where(false < n_false, high, 1), 1)
+        shown = special.betainc(hits, n_hits - hits + 1, needed) <= (1 - share) * level
     passed: Bools = shown & (hits > 0)
     return passed
 
@@ -66,13 +73,15 @@ def _plausible(stairs: Staircase, odds: float) -> Bools:
     return stairs.hits / n_hits >= odds * stairs.false / n_false
 
 
-def _by_grid(stairs: Staircase, odds: float, risk: float) -> Bools:
-    most = stairs.size / (max(odds, 1) if stairs.totals else 1 + odds)
+def _by_grid(stairs: Staircase, odds: float, risk: float, *, alone: bool) -> Bools:
+    """Beside the runs, which serve large counts, the grid spends its risk mostly on small ones."""
+    most = _affordable(stairs, odds)
     grid = np.unique(np.round(_GRID_RATIO ** np.arange(math.log(1 + most, _GRID_RATIO) + 1))) - 1
+    shares = np.arange(1.0, len(grid) + 1) ** (0 if alone else -1)
     at = np.flatnonzero(_plausible(stairs, odds) & (stairs.false <= grid[-1]))
-    rounded = grid[np.searchsorted(grid, stairs.false[at] - 1e-9)]
+    point = np.searchsorted(grid, stairs.false[at] - 1e-9)
     certified = np.zeros(len(stairs.hits), bool)
-    certified[at] = _passes(stairs, at, rounded, odds, risk / len(grid))
+    certified[at] = _passes(stairs, at, grid[point], odds, risk * shares[point] / shares.sum())
     return certified
 
 
@@ -100,8 +109,7 @@ def certify(stairs: Staircase, odds: float, risk: float) -> Bools:
     `odds` is the least ratio of hits to false calls: of their numbers in a sample with the real
     mix, and otherwise of their rates within their classes.
     """
-    if stairs.small:
-        return _by_grid(stairs, odds, risk)
-    return _by_grid(stairs, odds, _GRID * risk) | _by_runs(
-        stairs, odds, _LOCATING * risk, _RUNS * risk
-    )
+    if stairs.small or _affordable(stairs, odds) < _FEW_FALSE:
+        return _by_grid(stairs, odds, risk, alone=True)
+    by_grid = _by_grid(stairs, odds, _GRID * risk, alone=False)
+    return by_grid | _by_runs(stairs, odds, _LOCATING * risk, _RUNS * risk)
