@@ -1,0 +1,48 @@
+# Every target sets up what it needs in $(VENV). The machine needs only Python 3.11+, make and git.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+EXAMPLE = examples/breast_cancer.csv --label diagnosis --positive malignant
+
+.PHONY: demo test lint installs floors studies figures bench
+.PRECIOUS: $(VENV)/has-%
+
+demo: $(VENV)/has-core
+	$(BIN)/cutwise evaluate $(EXAMPLE) --score worst_radius --score worst_concave_points
+	$(BIN)/cutwise threshold $(EXAMPLE) --score worst_radius --max-fnr 0.05
+	$(BIN)/cutwise report $(EXAMPLE) --score worst_radius --max-fnr 0.05 -o report.html
+
+test: $(VENV)/has-test
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+installs:
+	PYTHON=$(PYTHON) tests/installs.sh
+
+# The tests again, on the oldest release of each dependency that pyproject.toml allows.
+floors: $(VENV)/has-dev
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(VENV)-floors
+	$(BIN)/uv pip install --quiet --python $(VENV)-floors --resolution lowest-direct -e '.[test,spark]'
+	$(VENV)-floors/bin/pytest -q -n auto --dist loadfile
+
+studies: $(VENV)/has-bench
+	$(BIN)/python studies/intervals.py
+	$(BIN)/python studies/guarantees.py
+
+figures: $(VENV)/has-test
+	$(BIN)/python studies/figures.py
+
+bench: $(VENV)/has-bench
+	PYTHONPATH=studies $(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.$(if $(filter core,$*),,[$*])'
+	@touch $@

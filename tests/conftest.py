@@ -1,0 +1,65 @@
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from cutwise._present.cli.app import app
+
+os.environ["MPLBACKEND"] = "Agg"
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code in (0, 4), self.err
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Runs a command in this process. A string is split on spaces; any other argument is whole."""
+
+    def run(*arguments, stdin=None):
+        words = [
+            w
+            for a in arguments
+            for w in (a.split() if isinstance(a, str) else a if isinstance(a, list) else [str(a)])
+        ]
+        monkeypatch.setattr(sys, "argv", ["cutwise", *words])
+        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
+        return Run(result.exit_code, result.stdout, result.stderr)
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text, bytes or a dict of columns to a file, and returns its path."""
+
+    def written(name, content):
+        path = Path(tmp_path, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, dict):
+            rows = zip(*(np.asarray(column).tolist() for column in content.values()), strict=True)
+            content = "".join(",".join(map(str, row)) + "\n" for row in [content, *rows])
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return written

@@ -1,0 +1,78 @@
+"""Slow, obvious versions to test against, and the data that several test files share."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples" / "breast_cancer.csv"
+SHARED = ROOT.parent / "shared"
+
+
+def shared_json(name):
+    """Reference values kept beside the checkout. Without them, the module's tests are skipped."""
+    if not (SHARED / name).exists():
+        pytest.skip(f"../shared/{name} is absent", allow_module_level=True)
+    return json.loads((SHARED / name).read_text("utf-8"))
+
+
+def skip_outside_ci(reason):
+    """What may be missing on a user's machine must be there in CI."""
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def at_most(rate, repeats):
+    """A promised rate, plus three Monte Carlo standard errors."""
+    return rate + 3 * (rate * (1 - rate) / repeats) ** 0.5
+
+
+def binormal(rng, n_pos, n_neg, separation=1.5):
+    y = rng.permutation(n_pos + n_neg) < n_pos
+    return y, rng.normal(size=len(y)) + separation * y
+
+
+def cells(table):
+    return table.tp, table.fp, table.fn, table.tn
+
+
+def slow_cells(y, called, w=None):
+    y, w = np.asarray(y, bool), np.ones(len(y)) if w is None else np.asarray(w)
+    return tuple(w[rows].sum() for rows in (y & called, ~y & called, y & ~called, ~y & ~called))
+
+
+def wins(y, x):
+    """For each positive (row) and negative (column): 1, a half or 0."""
+    y, x = np.asarray(y, bool), np.asarray(x)
+    return (x[y][:, None] > x[~y]) + (x[y][:, None] == x[~y]) / 2
+
+
+def slow_auc(y, x, w=None):
+    y, w = np.asarray(y, bool), np.ones(len(y)) if w is None else np.asarray(w)
+    return w[y] @ wins(y, x) @ w[~y] / (w[y].sum() * w[~y].sum())
+
+
+def slow_delong(table):
+    return table.mean(1).var(ddof=1) / table.shape[0] + table.mean(0).var(ddof=1) / table.shape[1]
+
+
+def slow_average_precision(y, x, w=None):
+    y, x, w = np.asarray(y, bool), np.asarray(x), np.ones(len(y)) if w is None else np.asarray(w)
+    return np.average([w[y & (x >= s)].sum() / w[x >= s].sum() for s in x[y]], weights=w[y])
+
+
+TIED = st.integers(-5, 5).map(lambda k: k / 10)
+ANY_SCORE = st.one_of(TIED, st.floats(allow_nan=False))
+
+
+@st.composite
+def samples(draw, scores=ANY_SCORE, least=2):
+    """Labels and scores, with at least `least` cases of each class."""
+    labels = [True, False] * least + draw(st.lists(st.booleans(), max_size=40))
+    values = draw(st.lists(scores, min_size=len(labels), max_size=len(labels)))
+    return np.array(labels), np.array(values)
