@@ -127,6 +127,21 @@ def _intercept_and_slope(
     return intercept, float(regression.logistic([centred], pos, neg)[0][1]), ()
 
 
+def _at_prevalence(tally: Tally, stated: float | None) -> tuple[Floats, Floats, Floats]:
+    """Each probability, with its positives and negatives as shares of all cases."""
+    _require_probabilities(tally, "calibration")
+    p, pos, neg = regression.masses_by_score(tally, "calibration")
+    share = stated or tally.prevalence
+    return p, pos * (share / tally.pos.mass), neg * ((1 - share) / tally.neg.mass)
+
+
+def reliability_curve(tally: Tally, stated: float | None) -> tuple[Floats, Floats]:
+    """The curve alone, which costs far less than the intercept and slope."""
+    p, pos, neg = _at_prevalence(tally, stated)
+    levels, corners = regression.isotonic(pos, neg)
+    return p[corners], levels[corners]
+
+
 def calibration(counts: ScoreCounts, *, prevalence: Prevalence = None) -> Calibration:
     """Judge scores as probabilities, at the sample's or a stated prevalence.
 
@@ -134,10 +149,8 @@ def calibration(counts: ScoreCounts, *, prevalence: Prevalence = None) -> Calibr
     bins, and it gives the Brier score's parts (CORP: Dimitriadis, Gneiting and Jordan 2021).
     """
     tally, stated = tally_of(counts), options.prevalence(prevalence)
-    _require_probabilities(tally, "calibration")
-    p, pos, neg = regression.masses_by_score(tally, "calibration")
+    p, pos, neg = _at_prevalence(tally, stated)
     share = stated or tally.prevalence
-    pos, neg = pos * (share / tally.pos.mass), neg * ((1 - share) / tally.neg.mass)
 
     def brier(q: Floats) -> float:
         return dot(pos, (1 - q) ** 2) + dot(neg, q**2)

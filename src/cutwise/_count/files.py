@@ -22,6 +22,8 @@ from cutwise._read.files.dataset import Dataset, Request
 from cutwise._read.files.opening import Format
 from cutwise._read.files.workspace import Workspace
 
+_BATCH_ROWS = 2**21
+
 
 def rows_at_once(data: Dataset, bytes_per_row: int = 40) -> int:
     """How many rows can be sorted in memory. Frequencies and weights travel with each."""
@@ -64,8 +66,8 @@ def _origin(data: Dataset, score: int) -> Origin:
 
 
 def _spilled(data: Dataset, score: int, lower_is_positive: bool, group: int | None) -> Tally:
-    size, name = rows_at_once(data), f"s{score}"
-    n_parts = math.ceil(1.5 * data.n_rows / size)
+    size, name = min(rows_at_once(data, 120), _BATCH_ROWS), f"s{score}"
+    n_parts = math.ceil(1.5 * data.n_rows / rows_at_once(data))
     stride = max(1, data.n_rows // (SAMPLED_PER_PART * n_parts))
     sample = data.fetch([score], f"hash(rowid) % {stride} = 0 AND {name} IS NOT NULL", group)[name]
     scale, dropped = Scale(sample.dtype, lower_is_positive), []

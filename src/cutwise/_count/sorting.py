@@ -11,13 +11,14 @@ import numpy as np
 
 from cutwise._base import threads
 from cutwise._base.arrays import Array, Ints
+from cutwise._count import words
 from cutwise._count.ranges import Packed, Rows, rows_of
 from cutwise._count.scale import Scale
 
 SMALL = 2**13
 """Up to this many rows, the set-up for dealing costs more than it saves."""
-_RANGE_ROWS = 2**15
-_CHUNK_ROWS = 2**17
+_RANGE_ROWS = 2**17  # Fits the outer cache. On less, threads mostly hand the GIL to each other.
+_CHUNK_ROWS = 2**18
 _MOST_RANGES = 255  # With one more for the change of sign, a range's number fits in a byte.
 _BIN_BITS = 20
 
@@ -29,13 +30,13 @@ def order(keys: Ints) -> Array:
     row_bits = (len(keys) - 1).bit_length()
     low = keys.min()
     lost_bits = max(0, (int(keys.max()) - int(low)).bit_length() + row_bits - 64)
-    words = (keys - low).view(np.uint64)
-    words >>= lost_bits
-    words <<= row_bits
-    words |= np.arange(len(keys), dtype=np.uint64)
-    words.sort()
-    words &= (1 << row_bits) - 1
-    index: Array = words.view(np.int64)
+    packed = (keys - low).view(np.uint64)
+    packed >>= lost_bits
+    packed <<= row_bits
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    words.sort(packed)
+    packed &= (1 << row_bits) - 1
+    index: Array = packed.view(np.int64)
     if lost_bits:
         nearly = keys[index]
         if (nearly[1:] < nearly[:-1]).any():  # The stable sort is linear on nearly sorted input.
@@ -64,14 +65,12 @@ class _Dealer:
         widths = [b - a for a, b in pairwise([*starts, (high >> self.shift) + 1])]
         self.table = np.repeat(np.arange(len(starts), dtype=np.uint8), widths)
 
-    def deal(self, keys: Ints) -> tuple[Array, list[int]]:
-        """The order that groups keys by range, and where each range starts and ends in it."""
-        bins = keys >> self.shift
-        bins -= self.base
-        numbers = self.table.take(bins, mode="clip")
-        index = numbers.argsort(kind="stable")  # A counting sort, for bytes.
-        sizes = np.bincount(numbers, minlength=len(self.negative))
-        return index, [0, *np.cumsum(sizes).tolist()]
+    def numbers(self, keys: Ints, out: Array) -> Ints:
+        """Write each key's range number to `out`, and count them. The keys are used up."""
+        keys >>= self.shift
+        keys -= self.base
+        self.table.take(keys, mode="clip", out=out)
+        return np.bincount(out, minlength=len(self.negative))
 
 
 def sort_into_ranges(
@@ -83,44 +82,45 @@ def sort_into_ranges(
         return [sorted_rows(Rows(scale.keys(scores), positive, frequency, weight))]
     packed = frequency is None and weight is None
     beside = [] if packed else [positive, frequency, weight]
-    dealer = _Dealer(scores, scale)
-    # Two large buffers, not many small arrays: the system maps those far more cheaply.
-    dealt, final = (
-        [np.empty(n, np.int64), *(None if c is None else np.empty(n, c.dtype) for c in beside)]
-        for _ in range(2)
+    dealer, numbers = _Dealer(scores, scale), np.empty(n, np.uint8)
+    chunks = [slice(start, start + _CHUNK_ROWS) for start in range(0, n, _CHUNK_ROWS)]
+    # Counting first lets every row go straight to its place, in the only copy that is made.
+    sizes = np.array(
+        threads.each(
+            lambda chunk: dealer.numbers(scale.keys(scores[chunk]), numbers[chunk]), chunks
+        )
     )
+    starts = np.append(0, np.cumsum(sizes.sum(axis=0)))
+    places = starts[:-1] + np.cumsum(sizes, axis=0) - sizes
+    dealt = [np.empty(n, np.int64), *(None if c is None else np.empty(n, c.dtype) for c in beside)]
 
-    def deal_chunk(start: int) -> list[int]:
-        chunk = slice(start, start + _CHUNK_ROWS)
+    def deal_chunk(number: int) -> None:
+        chunk = chunks[number]
         keys = scale.keys(scores[chunk])
-        index, bounds = dealer.deal(keys)
         if packed:
             keys <<= 1
             keys |= positive[chunk]
+        index = numbers[chunk].argsort(kind="stable")  # A counting sort, for bytes.
         sources = [keys, *(None if c is None else c[chunk] for c in beside)]
+        pieces = list(zip(places[number].tolist(), sizes[number].tolist(), strict=True))
         for source, target in zip(sources, dealt, strict=True):
             if source is not None and target is not None:
-                source.take(index, out=target[chunk], mode="clip")
-        return [start + bound for bound in bounds]
-
-    bounds = np.array(threads.each(deal_chunk, range(0, n, _CHUNK_ROWS))).T
-    starts = (bounds - bounds[0]).sum(axis=1).tolist()
+                grouped, at = source.take(index, mode="clip"), 0
+                for place, size in pieces:
+                    target[place : place + size] = grouped[at : at + size]
+                    at += size
 
     def sort_range(number: int) -> Packed | Rows:
-        pieces = list(map(slice, bounds[number].tolist(), bounds[number + 1].tolist()))
-        own = [None if c is None else c[starts[number] : starts[number + 1]] for c in final]
-        for source, target in zip(dealt, own, strict=True):
-            if source is not None:
-                np.concatenate([source[piece] for piece in pieces], out=target)
+        own = [None if c is None else c[starts[number] : starts[number + 1]] for c in dealt]
         assert own[0] is not None
         if packed:
-            words = own[0].view(np.uint64)
-            words.sort()
-            return Packed(words, dealer.negative[number])
+            words.sort(own[0].view(np.uint64))
+            return Packed(own[0].view(np.uint64), dealer.negative[number])
         index = order(own[0])
         for target in own:
             if target is not None:
-                target[:] = target[index]
+                target[:] = target.take(index, mode="clip")
         return rows_of(own)
 
-    return threads.each(sort_range, [i for i, (a, b) in enumerate(pairwise(starts)) if b > a])
+    threads.each(deal_chunk, range(len(chunks)))
+    return threads.each(sort_range, np.flatnonzero(np.diff(starts)).tolist())

@@ -115,6 +115,11 @@ def _deal(
     return ties, dtypes
 
 
+def _loaded(paths: list[Path], dtypes: list[Any]) -> Rows:
+    columns = zip(paths, dtypes, strict=True)
+    return rows_of([None if dtype is None else np.fromfile(path, dtype) for path, dtype in columns])
+
+
 def spill(batches: Iterable[Rows], sample: Ints, n_parts: int) -> Disk:
     """Sort rows that come in batches. `sample` is a random sample of their keys."""
     ends, tied = part_ends(sample, n_parts)
@@ -128,16 +133,7 @@ def spill(batches: Iterable[Rows], sample: Ints, n_parts: int) -> Disk:
                 if ties.get(number):
                     disk.extend([Tie.of(ties[number])])
                 elif paths and paths[0].exists():
-                    disk.extend(
-                        sorted_part(
-                            rows_of(
-                                [
-                                    None if d is None else np.fromfile(p, d)
-                                    for p, d in zip(paths, dtypes, strict=True)
-                                ]
-                            )
-                        )
-                    )
+                    disk.extend(sorted_part(_loaded(paths, dtypes)))
                     for path in paths:
                         path.unlink(missing_ok=True)
                 report(number / (len(ends) + 1))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from cutwise._analyse.band import roc_band
-from cutwise._analyse.calibration import calibration, net_benefit
+from cutwise._analyse.calibration import net_benefit, reliability_curve
 from cutwise._base import text
 from cutwise._base.arrays import Floats
 from cutwise._count.cuts import called_at
@@ -198,11 +198,9 @@ def error_rates(sweep: Sweep) -> Chart:
 def reliability(sweeps: Mapping[str, Sweep], prevalence: float | None) -> Chart:
     series = []
     for name, sweep, colour, dash in _styled(sweeps):
-        found = calibration(sweep.counts, prevalence=prevalence)
-        series.append(Series(found.predicted, found.observed, colour, name, dash))
-    where = (
-        f" at prevalence {text.percent(found.prevalence)}" if prevalence or len(sweeps) == 1 else ""
-    )
+        series.append(Series(*reliability_curve(sweep.tally, prevalence), colour, name, dash))
+    share = text.percent(prevalence or sweep.tally.prevalence)
+    where = f" at prevalence {share}" if prevalence or len(sweeps) == 1 else ""
     series.append(_guide([0, 1], [0, 1], "Perfect calibration"))
     return Chart(
         f"Reliability{where}",

@@ -53,7 +53,9 @@ def _true_names(
 
 def open_parquet(parts: Sequence[Path], name: str, workspace: Workspace) -> Table:
     paths = f"[{', '.join(map(path_literal, parts))}]"
-    source = f"read_parquet({paths}, union_by_name = true, hive_partitioning = false"
+    # A file's statistics ignore NaN, and by default DuckDB concludes from them that there is none.
+    settings = "union_by_name = true, hive_partitioning = false, can_have_nan = true"
+    source = f"read_parquet({paths}, {settings}"
     described = workspace.rows(f"DESCRIBE SELECT * FROM {source})")
     shown, types = [row[0] for row in described], [row[1] for row in described]
     columns = list(_true_names(name, shown, types, _schemas(paths, workspace)))
