@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from support import TIED, binormal, cells, samples, slow_cells
 
 import cutwise as cw
+from cutwise._count import sorting, words
 
 Y, X = [1, 0, 1, 0, 1], [0.9, 0.8, 0.7, 0.2, 0.2]
 BIG = 2**62
@@ -128,10 +129,21 @@ SHAPES = {
 }
 
 
+@pytest.mark.parametrize("n", [2048, 2049, 5000, 200_063])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_counting_sort_matches_numpy(rng, shape, n):
+    values = SHAPES[shape](rng, n).astype(np.float64).view(np.uint64) >> 3
+    want = np.sort(values)
+    words.by_counting(values)
+    np.testing.assert_array_equal(values, want)
+
+
 @pytest.mark.parametrize("design", [None, "frequency", "sample_weight", "cluster"])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_large_sort_matches_unique(rng, shape, design):
-    n = 150_000
+def test_the_large_sort_matches_unique(rng, shape, design, monkeypatch):
+    monkeypatch.setattr(sorting, "_RANGE_ROWS", 10_000)
+    monkeypatch.setattr(sorting, "_CHUNK_ROWS", 25_000)
+    n = 60_000
     y, x, w = rng.random(n) < 0.3, SHAPES[shape](rng, n), rng.integers(1, 5, n)
     lower = (design in (None, "cluster") and shape < "m") or design == "frequency"
     curve = cw.roc(cw.tabulate(y, x, lower_is_positive=lower, **({design: w} if design else {})))

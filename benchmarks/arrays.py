@@ -1,0 +1,108 @@
+"""Work on arrays in memory. Each case yields (work, our cost, rival, its cost, target)."""
+
+import numpy as np
+import polars as pl
+import polars_ds
+import rapidstats
+import scors
+from measure import race
+from MLstatkit import Delong_test
+from scipy import special
+from sklearn.metrics import roc_auc_score
+
+import cutwise as cw
+from cutwise import metrics
+
+TEN_MILLION = 10**7
+
+
+def scores(n, prevalence=0.5, one_sign=False):
+    rng = np.random.default_rng(0)
+    y = rng.random(n) < prevalence
+    x = rng.normal(size=n) + 1.5 * y - 0.5
+    return y, special.expit(x) if one_sign else x
+
+
+def _auc(prevalence, one_sign):
+    y, x = scores(TEN_MILLION, prevalence, one_sign)
+    frame = pl.DataFrame({"y": y.astype(np.uint32), "x": x})
+    ours, sort, *peers = race(
+        lambda: metrics.roc_auc_score(y, x),
+        lambda: np.sort(x),
+        lambda: rapidstats.metrics.roc_auc(y, x),
+        lambda: scors.roc_auc(y, x),
+        lambda: frame.select(polars_ds.query_roc_auc("y", "x")).item(),
+    )
+    (slow,) = race(lambda: roc_auc_score(y, x), rounds=1, warm_up=False)
+    work = f"AUC, 10M, {prevalence:.0%} positive, {'one sign' if one_sign else 'mixed signs'}"
+    fastest, name = min(zip(peers, ["rapidstats", "scors", "polars-ds"], strict=True))
+    yield work, ours, f"{name} (fastest of 3)", fastest, 4
+    yield "", ours, "scikit-learn", slow, 25
+    yield "", ours, "`np.sort` alone", sort, -2.5
+
+
+def auc():
+    for prevalence in 0.5, 0.02:
+        for one_sign in True, False:
+            yield from _auc(prevalence, one_sign)
+
+
+def analysis():
+    y, x = scores(TEN_MILLION)
+
+    def everything():
+        counts = cw.tabulate(y, x)
+        goal = cw.MaxFPR(0.01)
+        return cw.auc(counts), cw.average_precision(counts), cw.choose_threshold(counts, goal)
+
+    ours, peer = race(everything, lambda: rapidstats.metrics.roc_auc(y, x))
+    work = "AUC and average precision with intervals, and a guaranteed threshold, 10M"
+    yield work, ours, "rapidstats, AUC alone", peer, 1.5
+
+
+def weighted():
+    y, x = scores(TEN_MILLION)
+    w = np.random.default_rng(1).uniform(0.5, 2, len(y))
+    ours, peer = race(
+        lambda: metrics.roc_auc_score(y, x, sample_weight=w),
+        lambda: rapidstats.metrics.roc_auc(y, x, w),
+    )
+    yield "Weighted AUC, 10M", ours, "rapidstats", peer, 1.5
+
+
+def small():
+    y, x = scores(1000)
+    ours, peer = race(
+        lambda: max(metrics.roc_auc_score(y, x) for _ in range(1000)),
+        lambda: max(roc_auc_score(y, x) for _ in range(1000)),
+    )
+    yield "AUC, 1,000 rows, 1,000 times", ours, "scikit-learn", peer, 10
+
+
+def bootstrap():
+    y, x = scores(100_000)
+    ours, peer = race(
+        lambda: cw.auc(cw.tabulate(y, x), method="bootstrap", n_resamples=1000, rng=0),
+        lambda: rapidstats.Bootstrap(1000, method="percentile", seed=0).roc_auc(y, x),
+        rounds=3,
+    )
+    yield "1,000 bootstrap AUCs, 100,000 rows", ours, "rapidstats", peer, 5
+
+
+def paired():
+    y, a = scores(10**6)
+    b = a + np.random.default_rng(1).normal(size=len(y))
+    ours, peer = race(lambda: cw.compare(y, a, b), lambda: Delong_test(y.astype(int), a, b))
+    yield "Paired DeLong, 1M", ours, "MLstatkit", peer, 10
+
+
+def growth():
+    y, x = scores(5 * TEN_MILLION)
+    tenth = slice(len(y) // 10)
+    large, little = race(
+        lambda: [metrics.roc_auc_score(y, x)], lambda: [metrics.roc_auc_score(y[tenth], x[tenth])]
+    )
+    yield "AUC, 50M", large, "cutwise, 5M", little, -13
+
+
+CASES = [auc, analysis, weighted, small, bootstrap, paired, growth]

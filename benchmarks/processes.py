@@ -1,0 +1,105 @@
+"""Whole commands, files beyond memory and Spark. They take about 8 GB of temporary disk space."""
+
+import os
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyspark
+from arrays import TEN_MILLION, scores
+from measure import race
+from pyspark.ml.evaluation import BinaryClassificationEvaluator
+from pyspark.sql import SparkSession
+
+import cutwise as cw
+
+CUTWISE = Path(sys.executable).with_name("cutwise")
+COLUMNS = ["--label", "y", "--score", "x"]
+POLARS = """
+import sys, polars, rapidstats
+frame = polars.read_csv(sys.argv[1])
+print(rapidstats.metrics.roc_auc(frame["y"], frame["x"]))
+print(rapidstats.metrics.average_precision(frame["y"], frame["x"]))
+"""
+ORDER_BY = """
+import sys, duckdb
+database = duckdb.connect(config={"memory_limit": "1GB", "temp_directory": sys.argv[1] + ".tmp"})
+rows = database.execute("SELECT y FROM read_parquet(?) ORDER BY x DESC", [sys.argv[1]])
+positives = pairs = 0
+for batch in rows.to_arrow_reader(2**20):
+    y = batch["y"].to_numpy(zero_copy_only=False)
+    pairs += int((positives + y.cumsum())[~y].sum())
+    positives += int(y.sum())
+print(pairs)
+"""
+
+
+@contextmanager
+def parquet(millions):
+    with tempfile.TemporaryDirectory() as folder:
+        path, rng = Path(folder, "cases.parquet"), np.random.default_rng(0)
+        with pq.ParquetWriter(path, pa.schema({"y": pa.bool_(), "x": pa.float64()})) as writer:
+            for _ in range(millions):
+                y = rng.random(10**6) < 0.02
+                writer.write_table(pa.table({"y": y, "x": rng.normal(size=len(y)) + 1.5 * y}))
+        yield path
+
+
+def csv():
+    y, x = scores(TEN_MILLION, 0.02, one_sign=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path, page = Path(folder, "cases.csv"), Path(folder, "report.html")
+        pl.DataFrame({"y": y.astype(int), "x": x}).write_csv(path)
+        ours, peer = race(
+            [CUTWISE, "evaluate", path, *COLUMNS], [sys.executable, "-c", POLARS, path]
+        )
+        yield "`evaluate`, 10M-row CSV", ours, "Polars + rapidstats", peer, 1
+        command = [CUTWISE, "report", path, *COLUMNS, "--max-fpr", "0.01", "-o", page]
+        (report,) = race(command, rounds=1, warm_up=False)
+        yield f"`report` on it: a page of {page.stat().st_size / 1e6:.1f} MB", report, "", None, 0
+
+
+def beyond_memory():
+    with parquet(200) as path:
+        ours, peer = race(
+            [CUTWISE, "evaluate", path, *COLUMNS, "--memory-limit", "1GB"],
+            [sys.executable, "-c", ORDER_BY, path],
+            rounds=1,
+            warm_up=False,
+        )
+    work = "`evaluate`, 200M-row Parquet, `--memory-limit 1GB`"
+    work += ", **missed**" * (ours.bytes >= 1e9)
+    yield work, ours, "DuckDB `ORDER BY`, AUC alone", peer, 0
+
+
+def spark():
+    os.environ |= {"SPARK_HOME": pyspark.__path__[0], "PYSPARK_PYTHON": sys.executable}
+    os.environ["SPARK_LOCAL_IP"] = os.environ["SPARK_LOCAL_HOSTNAME"] = "127.0.0.1"
+    builder = SparkSession.builder.master("local-cluster[2,1,4096]")
+    settings = {"executor.memory": "4g", "ui.enabled": "false", "ui.showConsoleProgress": "false"}
+    for name, value in settings.items():
+        builder = builder.config(f"spark.{name}", value)
+    with parquet(20) as path, builder.getOrCreate() as session:
+        frame = session.read.parquet(str(path)).selectExpr("double(y) AS y", "x")
+        evaluator = BinaryClassificationEvaluator(rawPredictionCol="x", labelCol="y", numBins=0)
+
+        def area():
+            with cw.spark.tabulate(frame, label="y", score="x") as counts:
+                return cw.auc(counts).value
+
+        costs = race(area, lambda: evaluator.evaluate(frame), rounds=1)
+    ours, peer = (cost._replace(bytes=0) for cost in costs)  # The work is in other processes.
+    yield "AUC on Spark, 20M", ours, "Spark's evaluator, `numBins=0`", peer, 1
+
+
+def start_up():
+    ours, peer = race([CUTWISE, "--help"], [sys.executable, "-c", "import numpy"], rounds=15)
+    yield "`cutwise --help`", ours, "`import numpy`", peer, -4
+
+
+CASES = [csv, beyond_memory, spark, start_up]

@@ -1,0 +1,49 @@
+"""Rewrites the table in docs/performance.md, on Linux. Given names of cases, only prints those.
+
+A target above 0 is the least speed-up, and one below 0 the most times as long.
+"""
+
+import os
+import platform
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import arrays
+import processes
+from tables import markdown, publish
+
+PACKAGES = "numpy duckdb scikit-learn rapidstats scors polars-ds polars MLstatkit pyspark"
+
+
+def row(work, ours, rival, theirs, target):
+    if theirs is None:
+        return [work, ours, "", "", "", ""]
+    ratio = theirs.seconds / ours.seconds
+    found, wanted, met = f"{ratio:.1f}× as fast", f"{target:g}×" * bool(target), ratio >= target
+    if target < 0:
+        found, wanted = f"{1 / ratio:.1f}× the time", f"under {-target:g}×"
+        met = 1 / ratio < -target
+    return [work, ours if work else "", rival, theirs, found, wanted + ", **missed**" * (not met)]
+
+
+def machine():
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES.split())
+    return (
+        f"Measured on {len(os.sched_getaffinity(0))} cores of "
+        f"{processor[1] if processor else platform.machine()}, with Python "
+        f"{platform.python_version()}, {versions}."
+    )
+
+
+if __name__ == "__main__":
+    rows = [["work", "cutwise", "against", "its cost", "ratio", "target"]]
+    for case in arrays.CASES + processes.CASES:
+        if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            for found in case():
+                rows.append(row(*found))
+                print(*rows[-1], sep=" | ", flush=True)
+    if not sys.argv[1:]:
+        publish("performance.md", "benchmarks", f"{markdown(rows)}\n\n{machine()}")
