@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from manual import run_examples
 from scipy import stats
 from sklearn.metrics import average_precision_score, roc_auc_score
-from support import binormal, cells, skip_outside_ci, slow_cells
+from support import ROOT, binormal, cells, skip_outside_ci, slow_cells
 
 import cutwise as cw
 from cutwise._count import spilling
@@ -291,3 +292,8 @@ def test_rules_as_spark_columns(spark, rng, dtype):
     want = zip(rule.predict(x), zone.predict(x), rules.predict(x, groups), strict=True)
     assert list(map(tuple, rows[:-1])) == [*want, (None,) * 3, (None,) * 3]
     assert rows[-1][2] is None
+
+
+def test_the_manuals_examples(spark, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(ROOT / "docs" / "scale.md", cli, spark=spark)

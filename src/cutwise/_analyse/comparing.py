@@ -38,7 +38,7 @@ class Comparison(Result):
         a, b = text.numbers(self.auc_a, self.auc_b)
         dropped = f" ({text.plural(self.n_dropped, 'row')} dropped)" if self.n_dropped else ""
         return (
-            f"AUC {a} against {b}{dropped}, p = {text.number(self.p_value)}\nDifference "
+            f"AUC {a} against {b}{dropped}, p = {text.p_value(self.p_value)}\nDifference "
             f"{self.difference}"
         )
 

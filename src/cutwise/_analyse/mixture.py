@@ -54,7 +54,7 @@ class PrevalenceEstimate(Result):
         )
         fit = (
             "Test that the new scores are a mixture of the reference classes: p = "
-            f"{text.number(self.fit_p_value)}"
+            f"{text.p_value(self.fit_p_value)}"
         )
         return text.with_notes(
             f"Prevalence {text.percent(self.value)} ({interval})\n{fit}", self.notes
@@ -205,7 +205,7 @@ def estimate_prevalence(
     if high - low > 0.9:
         warnings.append(_CANNOT_TELL)
     if p_value < _ALARM:
-        warnings.append(_NO_MIXTURE.format(text.number(p_value)))
+        warnings.append(_NO_MIXTURE.format(text.p_value(p_value)))
     for warning in warnings:
         warn(warning)
     if (

@@ -49,7 +49,7 @@ class Change(Result):
     p_value: float
 
     def __str__(self) -> str:
-        return f"{100 * self.size:.3g} points (p = {text.number(self.p_value)})"
+        return f"{100 * self.size:.3g} points (p = {text.p_value(self.p_value)})"
 
 
 @result

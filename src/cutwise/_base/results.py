@@ -102,4 +102,4 @@ class Estimate(Result):
         interval = f"{text.stated(self.confidence)} interval {low} to {high}"
         if math.isnan(self.low):
             interval = "no interval"
-        return text.with_notes(f"{value} ({interval}, {self.method})", self.notes)
+        return text.with_notes(f"{value} ({interval}; {self.method} method)", self.notes)

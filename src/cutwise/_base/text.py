@@ -29,6 +29,11 @@ def numbers(*values: float) -> list[str]:
     return shown
 
 
+def p_value(p: float) -> str:
+    """One that is too small for a double is not 0."""
+    return "under 1e-300" if p < 1e-300 else number(p)
+
+
 def percent(share: float) -> str:
     """A measured share as a percentage."""
     if math.isnan(share):

@@ -148,8 +148,8 @@ class Evaluation:
                 [
                     f"{a} - {b}",
                     with_interval(found.difference),
-                    text.number(found.p_value),
-                    text.number(adjusted),
+                    text.p_value(found.p_value),
+                    text.p_value(adjusted),
                 ]
             )
         return rows

@@ -70,7 +70,7 @@ def model_chart(model: Model, decision: Decision | None) -> Chart:
     )
     x = np.union1d(np.linspace(low, high, 800), near)
     outlines = [_outline(law, x, side) for law, side in zip(model._laws, (-1, 1), strict=True)]
-    top = 1.45 * max(float(np.nanquantile(y, 0.995)) for _, y, _ in outlines)
+    top = 1.65 * max(float(np.nanquantile(y, 0.995)) for _, y, _ in outlines)
     series = [
         Series(at, y, colour, name, dash)
         for (at, y, _), colour, name, dash in zip(
