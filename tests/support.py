@@ -1,10 +1,14 @@
 """Slow, obvious versions to test against, and the data that several test files share."""
 
+import io
 import json
 import os
 from pathlib import Path
 
 import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import strategies as st
 
@@ -76,3 +80,20 @@ def samples(draw, scores=ANY_SCORE, least=2):
     labels = [True, False] * least + draw(st.lists(st.booleans(), max_size=40))
     values = draw(st.lists(scores, min_size=len(labels), max_size=len(labels)))
     return np.array(labels), np.array(values)
+
+
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def parquet(columns):
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file)
+    return file.getvalue()

@@ -1,0 +1,115 @@
+"""A wrong, ambiguous or oversized file gets exit code 2 and a message that names the cause."""
+
+import gzip
+import io
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import openpyxl
+import pytest
+from support import EXAMPLE, parquet, workbook
+
+GOOD = "y,x\n1,0.9\n0,0.1\n"
+TABLE = [["y", "x"], [1, 0.9], [0, 0.1]]
+COMMAND = [sys.executable, "-m", "cutwise"]
+
+
+def far_corner():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["XFD1048576"] = "y"
+    book.save(file)
+    return file.getvalue()
+
+
+FAULTS = {
+    "empty": ("", ["is empty"]),
+    "header alone": ("y,x\n", ["no rows"]),
+    "binary": (bytes(range(256)) * 4, ["--encoding"]),
+    "latin-1": (GOOD.encode() + b"1,0.5\n" * 50_000 + b"\xe9,1\n", ["--encoding"]),
+    "misspelt": ("y,xx\n1,2\n", ["no column 'x'", "Did you mean 'xx'"]),
+    "twice": ("y,x,x\n1,2,3\n", ["column 2", "Rename"]),
+    "text": (GOOD + "\n1,high\n", ["column 'x'", "row 5", "'high'"]),
+    "underscore": (GOOD + "1,1_0\n", ["row 4", "'1_0'"]),
+    "two signs": (GOOD + "1,+-1\n", ["row 4", "'+-1'"]),
+    "underflow": (GOOD + "1,1e-400\n", ["row 4", "'1e-400'"]),
+    "overflow": (GOOD + "1,1e400\n", ["row 4", "'1e400'"]),
+    "beyond 64 bits": (f"y,x\n0,1\n1,{2**70 + 1}\n", ["row 3", "rounded"]),
+    "missing": (GOOD + "1,NA\n0,\n", ["2 missing values", "row 4", "--drop-missing"]),
+    "long row": (GOOD + "1,0,5\n", ["row 4", "3 cells"]),
+    "rows above a wider table": (GOOD + "1,0.5,a\n" * 50, ["row 4", "3 cells"]),
+    "short row": (GOOD + "1\n", ["row 4", "1 cell"]),
+    "open quote": (GOOD + '1,"0.5', ["row 4", "cut off"]),
+    "third label": (GOOD + "0,1\n1,1\n2,0.5\n", ["'2' (1 row)", "row 6"]),
+    "no obvious positive": ("y,x\na,1\nb,2\n", ["'a' and 'b'", "--positive"]),
+    "comma or thousands": ('y,x\n1,"1,234"\n0,5\n', ["'1,234'", "--decimal"]),
+    "dot or thousands": ("y;x\n1;1.234\n0;5\n", ["'1.234'", "--decimal"]),
+    "both marks": ("y;x\n1;0,5\n0;0.5\n", ["row 3", "decimal mark"]),
+    "some percentages": ("y,x\n1,5%\n0,3\n", ["row 3", "% sign"]),
+    "cut-off gzip": (gzip.compress(GOOD.encode() * 99)[:-12], ["cut-off gzip"]),
+    "cut-off parquet": (parquet({"y": [1, 0], "x": [1, 0]})[:-20], ["cut off"]),
+    "cut-off workbook": (workbook(Sheet=TABLE)[:-200], ["damaged"]),
+    "cut-off json": ('{"y": 1, "x": 1}\n' * 2000 + '{"y": 0, "x"', ["line 2001"]),
+    "two sheets": (workbook(A=TABLE, B=TABLE), ["'A' and 'B'", "--sheet"]),
+    "error cell": (workbook(A=[*TABLE, [1, "#DIV/0!"]]), ["sheet 'A'", "'x'", "row 4"]),
+    "long line": (GOOD + "1," + "9" * 2_100_000, ["line 4", "2,000,000"]),
+    "many columns": ("y,x" + ",c" * 20_000, ["20,000"]),
+    "many cells": (far_corner(), ["50,000,000 cells"]),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_message_names_the_cause(cli, write, fault):
+    content, names = FAULTS[fault]
+    run = cli("evaluate", write("cases", content), "--label y --score x")
+    assert (run.code, run.out) == (2, "")
+    assert [name for name in ["cases", *names] if name not in run.err] == [], run.err
+
+
+def test_the_way_out_works(cli, write):
+    for fault, option in ("two sheets", "--sheet b"), ("dot or thousands", "--decimal ,"):
+        run = cli("evaluate", write("a", FAULTS[fault][0]), "--label y --score x --json", option)
+        assert run.json["scores"]["x"]["auc"]["value"] == 1
+
+
+def test_an_id_column_is_refused_as_groups_or_labels(cli, write):
+    path = write("a.csv", {"y": [0, 1] * 1500, "x": range(3000), "id": range(3000)})
+    assert "1,000 groups" in cli("evaluate", path, "--label y --score x --by id").err
+    assert "over 1,000" in cli("evaluate", path, "--label id --score x").err
+
+
+def test_without_names_the_columns_are_listed(cli, tmp_path):
+    run = cli("evaluate", EXAMPLE)
+    assert run.code == 2 and "'diagnosis', 'worst_radius'" in run.err
+    assert "There is no file" in cli("evaluate", tmp_path / "absent.csv").err
+
+
+def test_a_closed_pipe_gives_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [*COMMAND, "plan", "--max-fpr", "0.05"], stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert done.stderr == b""
+
+
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_an_interrupted_read_leaves_nothing_behind(write, tmp_path, stop, code):
+    path, folder = write("long.csv", b"y;x\n" + b"1;0,5\n0;0,25\n" * 5_000_000), tmp_path / "tmp"
+    folder.mkdir()
+    with subprocess.Popen(
+        [*COMMAND, "evaluate", path, "--label", "y", "--score", "x"],
+        env=os.environ | {"TMPDIR": str(folder)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not list(folder.glob("cutwise-*")) and process.poll() is None:
+            time.sleep(0.05)
+        time.sleep(0.5)
+        process.send_signal(stop)
+        out, err = process.communicate()
+    assert (process.returncode, out, err.strip(), list(folder.iterdir())) == (code, b"", b"", [])
