@@ -29,25 +29,27 @@ SETTINGS = [
 ]
 
 
-def ours(goal, y, x, design):
+def ours(world, goal, y, x, design):
     try:
         return cw.choose_threshold(cw.tabulate(y, x, **design), goal).threshold
     except cw.UnattainableError:
         return np.inf
 
 
-def plain(goal, y, x, design):
-    return ours(
-        replace(goal, confidence=None), y, x, {k: v for k, v in design.items() if k != "cluster"}
-    )
+def plain(world, goal, y, x, design):
+    design = {name: column for name, column in design.items() if name != "cluster"}
+    return ours(world, replace(goal, confidence=None), y, x, design)
 
 
-def mapie(goal, y, x, design, tuned=False):
-    """Learn-then-test on a sigmoid of the score. MAPIE takes no clusters, weights or prevalence."""
+def mapie(world, goal, y, x, design, tuned=False):
+    """Learn-then-test, on calibrated probabilities. It takes no clusters, weights or prevalence."""
     from mapie.risk_control import BinaryClassificationController
 
+    slope = world.separation
+    intercept = special.logit(world.prevalence) - slope**2 / 2
+
     def probabilities(scores):
-        p = special.expit(np.asarray(scores)[:, 0] - 1)
+        p = special.expit(intercept + slope * np.asarray(scores)[:, 0])
         return np.stack([1 - p, p], axis=1)
 
     is_fpr = isinstance(goal, cw.MaxFPR)
@@ -64,7 +66,7 @@ def mapie(goal, y, x, design, tuned=False):
         )
         controller.calibrate(x[:, None], y.astype(int))
     best = controller.best_predict_param
-    return np.inf if best is None else special.logit(best) + 1
+    return np.inf if best is None else (special.logit(best) - intercept) / slope
 
 
 def tuned_mapie(*arguments):
@@ -76,7 +78,8 @@ def outcomes(method, world, goal, repeats):
     rng, broken, recalls = np.random.default_rng(3), [], []
     prevalence = getattr(goal, "prevalence", None)
     for _ in range(repeats):
-        fpr, tpr = world.rates(method(goal, *world.rows(rng, real_mix=prevalence == "sample")))
+        sample = world.rows(rng, real_mix=prevalence == "sample")
+        fpr, tpr = world.rates(method(world, goal, *sample))
         if prevalence is None:
             broken.append(fpr > goal.limit)
         else:
@@ -98,7 +101,7 @@ if __name__ == "__main__":
             wanted = (
                 f"FPR ≤ {goal.limit}"
                 if isinstance(goal, cw.MaxFPR)
-                else f"precision ≥ {goal.limit} at {goal.prevalence}"
+                else f"precision ≥ {goal.limit}, prevalence {goal.prevalence}"
             )
             rows.append(
                 [world, wanted, repeats, *("{:.1%}, {:.3f}".format(*job.result()) for job in own)]

@@ -69,3 +69,10 @@ def test_what_check_refuses(rng):
     ):
         with pytest.raises(cw.InputError, match=message):
             cw.check(rule, new)
+
+
+def test_only_false_alarms_violate_a_floor_on_precision(rng):
+    goal = cw.MinPrecision(0.8, prevalence="sample")
+    rule = cw.choose_threshold(cw.tabulate(*binormal(rng, 500, 500, 3)), goal)
+    assert cw.check(rule, cw.tabulate([0] * 50, [9] * 50)).status == "violated"
+    assert cw.check(rule, cw.tabulate([1] * 50, [9] * 50)).status == "inconclusive"

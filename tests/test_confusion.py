@@ -97,3 +97,10 @@ def test_undefined_is_nan_and_a_likelihood_ratio_may_be_infinite():
 def test_mistakes_are_named(action, message):
     with pytest.raises(cw.InputError, match=message):
         action()
+
+
+def test_precision_allows_for_a_heavy_negative_that_was_not_seen():
+    counts = cw.tabulate([1, 0], [1, 0], frequency=[100, 100], sample_weight=[1, 100])
+    weighted = cw.confusion(counts, 1).interval("precision")
+    stated = cw.confusion(counts, 1, prevalence=1 / 101).interval("precision")
+    assert weighted.low < stated.low + 0.05 < 0.3

@@ -175,3 +175,13 @@ def test_both_limits_of_a_zone_hold_at_once(rng, separation, predictive):
 def test_a_zone_needs_a_limit_on_each_side():
     with pytest.raises(cw.InputError, match="rule_out must be"):
         cw.choose_zone(cw.tabulate([0, 1], [0, 1]), rule_out=cw.MaxFPR(0.1), rule_in=cw.MaxFNR(0.1))
+
+
+def test_the_advice_for_groups_works_when_followed():
+    groups = {name: cw.tabulate([1] * n, range(n)) for name, n in (("a", 60), ("b", 20))}
+    with pytest.raises(cw.UnattainableError, match=r"In 'b'.*16\.8%.*41\.1% conf") as caught:
+        cw.choose_thresholds(groups, cw.MaxFNR(0.05))
+    limit, confidence = caught.value.best_limit, caught.value.best_confidence
+    assert confidence == pytest.approx((1 - 0.95**20) ** 2)
+    for goal in cw.MaxFNR(limit + 1e-9), cw.MaxFNR(0.05, confidence - 1e-9):
+        assert cw.choose_thresholds(groups, goal)["b"].confusion.fn == 0

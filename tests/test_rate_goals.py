@@ -242,3 +242,16 @@ def test_power_stays_above_the_target_from_the_sample_size_on(limit, share, powe
     allowed = stats.binom.ppf(0.05, sizes, limit) - 1
     powers = stats.binom.cdf(allowed, sizes, limit * share)
     assert powers[0] < power <= powers[1:].min()
+
+
+def test_the_limit_holds_when_errors_are_the_rarely_sampled_cases(rng):
+    """A two-phase study, in which one low scorer in ten is verified."""
+    broken, covered = [], []
+    for _ in range(500):
+        x = rng.random(1000)
+        weight = np.where(x < 0.2, 10, 1)
+        kept = rng.random(1000) < 1 / weight
+        counts = cw.tabulate(np.ones(kept.sum()), x[kept], sample_weight=weight[kept])
+        broken.append(cw.choose_threshold(counts, cw.MaxFNR(0.05)).threshold > 0.05)
+        covered.append(cw.confusion(counts, 0.02).interval("fnr").high >= 0.02)
+    assert np.mean(broken) <= at_most(0.05, 500) and np.mean(covered) >= 0.975

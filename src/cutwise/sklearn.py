@@ -143,6 +143,12 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             sample_weight=None if weights is None else np.asarray(weights)[held],
             cluster=None if cluster is None else np.asarray(cluster)[held],
         )
+        if weights is not None and not all(
+            counts.n_pos if c else counts.n_neg for c in goal._classes
+        ):
+            raise InputError(
+                "No held-out row of a class that the goal needs has a sample_weight above 0."
+            )
         try:
             self.rule_ = choose_threshold(counts, goal)
         except UnattainableError as error:

@@ -22,6 +22,7 @@ from cutwise._count.tally import Origin, Tally
 from cutwise._read import containers
 
 METHODS = ("logistic", "isotonic", "beta")
+_FAR = 1e4
 
 
 class Axis(NamedTuple):
@@ -106,6 +107,9 @@ class Calibrator(Result):
 def _axis(data: Masses, *, log_odds: bool, sign: int) -> Axis:
     ends = (0.0, 1.0) if log_odds else (-math.inf, math.inf)
     inner = (data.scores > ends[0]) & (data.scores < ends[1])
+    if not log_odds and inner.sum() > 10:  # A score such as 1e300 counts as an infinite one.
+        a, b = np.quantile(data.scores[inner], [0.1, 0.9], method="nearest").tolist()
+        inner &= (data.scores >= a - _FAR * (b - a)) & (data.scores <= b + _FAR * (b - a))
     scores, mass = data.scores[inner], (data.pos + data.neg)[inner]
     if len(scores) < 2:  # Keep the ends apart from what little lies between them.
         middle = float(scores[0]) if len(scores) else 0.5
@@ -115,8 +119,11 @@ def _axis(data: Masses, *, log_odds: bool, sign: int) -> Axis:
             else (middle - 1 - abs(middle), middle + 1 + abs(middle))
         )
         scores, mass = np.array(reach), np.ones(2)
-    low = float(scores.min()) if data.scores.min() == ends[0] else ends[0]
-    high = float(scores.max()) if data.scores.max() == ends[1] else ends[1]
+    low, high = ends
+    if (data.scores[~inner] < scores.min()).any():
+        low = float(scores.min())
+    if (data.scores[~inner] > scores.max()).any():
+        high = float(scores.max())
     if log_odds:
         return Axis(True, low, high, 0.0, sign)
     size = float(abs(scores).max())
@@ -125,12 +132,28 @@ def _axis(data: Masses, *, log_odds: bool, sign: int) -> Axis:
     return Axis(False, low, high, float(centre) * size, sign * spread * size)
 
 
-def _softened(tally: Tally, data: Masses) -> tuple[Floats, Floats]:
-    """Platt's targets: about one case of each class changes sides, which keeps any fit finite."""
-    m, n = tally.pos.effective, tally.neg.effective
-    pos, neg = data.pos / tally.pos.mass * m, data.neg / tally.neg.mass * n
-    from_pos, from_neg = pos / (m + 2), neg / (n + 2)
-    return pos - from_pos + from_neg, neg - from_neg + from_pos
+def _median(mass: Floats) -> int:
+    running = np.cumsum(mass)
+    return int(np.searchsorted(running, running[-1] / 2))
+
+
+def _softened(tally: Tally, data: Masses, share: float) -> tuple[Floats, Floats]:
+    """The classes at the prevalence, with half a case of the wrong class in the middle of each.
+
+    That keeps a fit finite on separable data. Platt softens every label instead, which lets one
+    extreme score, or the weights of a low prevalence, flatten the fit.
+    """
+    pos, neg = data.pos * (share / tally.pos.mass), data.neg * ((1 - share) / tally.neg.mass)
+    half = min(share / tally.pos.effective, (1 - share) / tally.neg.effective) / 2
+    order = np.arange(len(pos))
+    above, below = pos * (order > _median(neg)), neg * (order < _median(pos))
+    among_pos, among_neg = (
+        _median(above if above.any() else pos),
+        _median(below if below.any() else neg),
+    )
+    neg[among_pos] += half
+    pos[among_neg] += half
+    return pos, neg
 
 
 def _rising_fit(features: list[Floats], pos: Floats, neg: Floats) -> tuple[Floats, float]:
@@ -149,8 +172,7 @@ def _rising_fit(features: list[Floats], pos: Floats, neg: Floats) -> tuple[Float
 
 
 def _smooth(tally: Tally, data: Masses, method: str, share: float) -> tuple[Floats, Axis]:
-    pos, neg = _softened(tally, data)
-    pos, neg = pos * (share / pos.sum()), neg * ((1 - share) / neg.sum())
+    pos, neg = _softened(tally, data, share)
     kinds = [False]
     if data.scores.min() >= 0 and data.scores.max() <= 1:
         kinds = [True, False] if method == "logistic" else [True]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from cutwise._analyse import areas
+from cutwise._analyse.band import independent_units
 from cutwise._analyse.score_interval import roc_model, score_limits
 from cutwise._analyse.spread import Spread, design_notes, row_moments, spread
 from cutwise._base import options, text, threads
@@ -21,6 +22,12 @@ from cutwise._count.scale import Scale
 from cutwise._count.sorting import order
 from cutwise._count.tally import Origin, Tally, in_memory
 from cutwise._read.cases import Cases, read_cases
+
+_FEW_MISPLACED = 4
+_TOO_EAGER = (
+    "With so few cases for such an AUC, DeLong's test finds differences too readily. Do not rely "
+    "on a borderline p-value."
+)
 
 
 @result
@@ -37,10 +44,8 @@ class Comparison(Result):
     def __str__(self) -> str:
         a, b = text.numbers(self.auc_a, self.auc_b)
         dropped = f" ({text.plural(self.n_dropped, 'row')} dropped)" if self.n_dropped else ""
-        return (
-            f"AUC {a} against {b}{dropped}, p = {text.p_value(self.p_value)}\nDifference "
-            f"{self.difference}"
-        )
+        test = text.p_clause(self.p_value)
+        return f"AUC {a} against {b}{dropped}, {test}\nDifference {self.difference}"
 
 
 def _comparison(
@@ -60,6 +65,11 @@ def _comparison(
         reach = [max(v - low, high - v) for v, (low, high) in zip(values, limits, strict=True)]
         scale = math.hypot(*reach) / quantile
         notes += ("DeLong's variance is zero here, so each AUC's own interval stands in for it.",)
+    elif not same and any(
+        min(independent_units(t)) * min(v, 1 - v) < _FEW_MISPLACED
+        for t, v in zip(tallies, values, strict=True)
+    ):
+        notes += (_TOO_EAGER,)
     statistic = (a - b) / scale if scale else 0.0
     low, high = np.clip([a - b - quantile * scale, a - b + quantile * scale], -1, 1).tolist()
     difference = Estimate(a - b, low, high, std_error, "delong", confidence, notes)

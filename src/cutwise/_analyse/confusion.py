@@ -29,6 +29,7 @@ class Design:
 
     gram: tuple[tuple[float, ...], ...]
     """For each pair of tp, fp, fn and tn, the sum of their products over independent units."""
+    heaviest: tuple[float, float]
     note: str | None
 
 
@@ -196,7 +197,7 @@ class Confusion(Result):
 def table_of(counts: Confusion) -> rate_intervals.Table:
     cells = np.array(counts._cells)
     if counts._design is not None:
-        return rate_intervals.Table(cells, np.array(counts._design.gram))
+        return rate_intervals.Table(cells, np.array(counts._design.gram), counts._design.heaviest)
     if (cells != np.floor(cells)).any():
         raise InputError(
             "An interval needs whole counts of cases. For weighted cases, "
@@ -216,14 +217,18 @@ def cells_by_cluster(tally: Tally, edge: int) -> Floats:
 def confusion_at(tally: Tally, edge: int, prevalence: float | None = None) -> Confusion:
     called, rest = sides(tally, edge)
     cells = [called.pos, called.neg, rest.pos, rest.neg]
-    design = None
+    design, heaviest = None, (tally.pos.heaviest, tally.neg.heaviest)
     if tally.n_clusters:
         by_cluster = cells_by_cluster(tally, edge)
         gram = np.einsum("ij,ik->jk", by_cluster, by_cluster)
-        design = Design(tuple(map(tuple, gram.tolist())), _CLUSTERED if tally.even else WEIGHTED)
+        design = Design(
+            tuple(map(tuple, gram.tolist())), heaviest, _CLUSTERED if tally.even else WEIGHTED
+        )
     elif tally.weighted:
         gram = np.diag([called.pos_sq, called.neg_sq, rest.pos_sq, rest.neg_sq])
-        design = Design(tuple(map(tuple, gram.tolist())), None if tally.even else WEIGHTED)
+        design = Design(
+            tuple(map(tuple, gram.tolist())), heaviest, None if tally.even else WEIGHTED
+        )
     tp, fp, fn, tn = cells if tally.weighted else map(int, cells)
     return Confusion(tp=tp, fp=fp, fn=fn, tn=tn, prevalence=prevalence, _design=design)
 

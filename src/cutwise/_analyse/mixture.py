@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from cutwise._analyse.band import independent_units
 from cutwise._analyse.two_samples import common_scale, grid
 from cutwise._base import options, text
 from cutwise._base.arrays import Array, Floats
@@ -25,7 +26,7 @@ from cutwise._read.cases import Cases, NoCasesError
 
 _ALARM = 0.05
 _NO_MIXTURE = (
-    "The new scores are no mixture of the two reference classes (p = {}), so more than the "
+    "The new scores are no mixture of the two reference classes ({}), so more than the "
     "prevalence has changed. Do not trust this estimate; label some new cases."
 )
 _CANNOT_TELL = (
@@ -53,8 +54,8 @@ class PrevalenceEstimate(Result):
             f"{text.percent(self.high)}"
         )
         fit = (
-            "Test that the new scores are a mixture of the reference classes: p = "
-            f"{text.p_value(self.fit_p_value)}"
+            "Test that the new scores are a mixture of the reference classes: "
+            f"{text.p_clause(self.fit_p_value)}"
         )
         return text.with_notes(
             f"Prevalence {text.percent(self.value)} ({interval})\n{fit}", self.notes
@@ -63,16 +64,13 @@ class PrevalenceEstimate(Result):
 
 def _bin_edges(reference: Tally, new: Tally) -> Array:
     """Quantiles of an even mix of the two classes, for as many bins as can be filled."""
-    least = min(reference.pos.effective, reference.neg.effective)
-    bins = round(
-        max(3, min(20, math.sqrt(least) / 2.2, (new.pos.effective + new.neg.effective) / 10))
-    )
+    least, n_new = min(independent_units(reference)), new.pos.effective + new.neg.effective
+    bins = round(max(3, min(20, math.sqrt(least) / 2.2, (new.n_clusters or n_new) / 10)))
     cuts = thinned(reference, 0.05)
     mix = (cuts.tp / reference.pos.mass + cuts.fp / reference.neg.mass) / 2
     at = np.arange(len(mix))
-    if (
-        len(mix) > bins
-    ):  # The nearest cut to each quantile: a large tie then has an edge on each side.
+    if len(mix) > bins:
+        # The nearest cut to each quantile: a large tie then has an edge on each side.
         at = abs(mix[:-1, None] - np.arange(1, bins) / bins).argmin(axis=0)
     return grid(common_scale(reference, new), (reference, cuts.keys[at[at < len(mix) - 1]]))
 
@@ -96,11 +94,12 @@ def _histograms(tally: Tally, edges: Array, *, pooled: bool) -> tuple[Floats, Fl
     else:
         gram = np.diag(np.maximum(squares, 0).ravel())
     if pooled:
-        masses, squares = masses.sum(axis=0, keepdims=True), squares.sum(axis=0, keepdims=True)
+        masses = masses.sum(axis=0, keepdims=True)
         gram = gram.reshape(2, bins, 2, bins).sum(axis=(0, 2))
-    # Half a case more in each bin, so that an empty bin is not taken as known without error.
+    # Half a case or cluster more in each bin, so that an empty one is not known without error.
     sizes = masses.sum(axis=1, keepdims=True)
-    gram = gram + np.diag(np.repeat((squares.sum(axis=1) / sizes[:, 0]) ** 2 / 2, bins))
+    units = np.einsum("aiaj->a", gram.reshape(len(masses), bins, -1, bins)) / sizes[:, 0]
+    gram = gram + np.diag(np.repeat(units**2 / 2, bins))
     shares, slopes = masses / sizes, np.zeros(gram.shape)
     for i, (own, size) in enumerate(zip(shares, sizes, strict=True)):
         slopes[i * bins : (i + 1) * bins, i * bins : (i + 1) * bins] = (
@@ -205,7 +204,7 @@ def estimate_prevalence(
     if high - low > 0.9:
         warnings.append(_CANNOT_TELL)
     if p_value < _ALARM:
-        warnings.append(_NO_MIXTURE.format(text.p_value(p_value)))
+        warnings.append(_NO_MIXTURE.format(text.p_clause(p_value)))
     for warning in warnings:
         warn(warning)
     if (

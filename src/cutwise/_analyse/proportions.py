@@ -1,9 +1,10 @@
 """Confidence limits for a proportion of independent, weighted or clustered cases.
 
 Clopper and Pearson's upper limit is a quantile of the beta distribution that results from adding
-one more hit to the sample. With weights or clusters we add one more *unit* of typical size, all
-hits, and match the beta distribution's variance to the design's. For plain cases that is their
-limit exactly.
+one more hit to the sample. With weights or clusters we add one more *unit*, all hits, and match the
+beta distribution's variance to the design's. For plain cases that is their limit exactly. The unit
+is of typical size, or the class's heaviest case if that is more: rare errors may be just the cases
+that were rarely sampled.
 """
 
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from cutwise._base.arrays import divide
+from cutwise._count.tally import Class
 
 METHODS = ("clopper-pearson", "wilson")
 
@@ -27,13 +29,16 @@ class Proportion(NamedTuple):
     hit_sq: Any
     miss_sq: Any
     cross: Any = 0.0
+    heaviest_hit: float = 0.0
+    heaviest_miss: float = 0.0
 
     @property
     def value(self) -> Any:
         return divide(self.hit, self.hit + self.miss)
 
     def flipped(self) -> "Proportion":
-        return Proportion(self.miss, self.hit, self.miss_sq, self.hit_sq, self.cross)
+        hit, miss, hit_sq, miss_sq, cross, heaviest_hit, heaviest_miss = self
+        return Proportion(miss, hit, miss_sq, hit_sq, cross, heaviest_miss, heaviest_hit)
 
     def _squares(self, p: Any) -> Any:
         squares = (1 - p) ** 2 * self.hit_sq - 2 * p * (1 - p) * self.cross + p**2 * self.miss_sq
@@ -46,7 +51,9 @@ class Proportion(NamedTuple):
     def beta(self) -> tuple[Any, Any]:
         """The beta distribution for the upper limit: (hits + 1, misses) for plain cases."""
         total = self.hit + self.miss
-        unit = divide(self.hit_sq + 2 * self.cross + self.miss_sq, total)
+        unit = np.maximum(
+            divide(self.hit_sq + 2 * self.cross + self.miss_sq, total), self.heaviest_hit
+        )
         p, q = (self.hit + unit) / (total + unit), self.miss / (total + unit)
         size = divide(p * q * (total + unit) ** 2, self._squares(p) + (q * unit) ** 2)
         return p * size, q * size
@@ -71,5 +78,7 @@ class Proportion(NamedTuple):
         return np.where((self.hit == 0) & (self.miss > 0), 0.0, limit)
 
 
-def of_cases(hit: Any, miss: Any) -> Proportion:
-    return Proportion(hit, miss, hit, miss)
+def within_class(cases: Class, mass: Any, sq: Any) -> Proportion:
+    """The share of one class that has this mass and these squared weights."""
+    rest = np.maximum(cases.mass - mass, 0), np.maximum(cases.sq - sq, 0)
+    return Proportion(mass, rest[0], sq, rest[1], 0.0, cases.heaviest, cases.heaviest)

@@ -42,10 +42,13 @@ class Table(NamedTuple):
 
     cells: Floats
     gram: Floats
+    heaviest: tuple[float, float] = (1.0, 1.0)
+    """The largest weight among the positives, and among the negatives."""
 
     def proportion(self, hit: Floats, miss: Floats) -> Proportion:
         products = hit @ self.gram @ hit, miss @ self.gram @ miss, hit @ self.gram @ miss
-        return Proportion(hit @ self.cells, miss @ self.cells, *products)
+        heaviest = (float((side * np.tile(self.heaviest, 2)).max()) for side in (hit, miss))
+        return Proportion(hit @ self.cells, miss @ self.cells, *products, *heaviest)
 
 
 def of_proportion(p: Proportion, tail: float, method: str) -> Limits:

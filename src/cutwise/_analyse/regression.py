@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from cutwise._base.arrays import Floats, dot
+from cutwise._base.errors import InputError
 from cutwise._count.tally import Tally
 
 
@@ -23,7 +24,13 @@ def masses_by_score(tally: Tally, purpose: str) -> Masses:
     keys, pos, neg = (
         np.concatenate(c)[::-1] for c in zip(*tally.fold(lambda b: b[:3]), strict=True)
     )
-    return Masses(tally.scale.scores(keys).astype(np.float64, copy=False), pos, neg)
+    scores = tally.scale.scores(keys).astype(np.float64, copy=False)
+    if not tally.scale.is_float and (scores[1:] == scores[:-1]).any():
+        raise InputError(
+            f"The scores differ only beyond a double's 16 digits, which {purpose} cannot keep. "
+            "Subtract a constant from them."
+        )
+    return Masses(scores, pos, neg)
 
 
 def log_loss(logits: Floats, pos: Floats, neg: Floats) -> float:

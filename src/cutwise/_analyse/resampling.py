@@ -65,7 +65,7 @@ class _Resampler:
     them is then part of the noise. A draw that lacks a class is made again.
     """
 
-    def __init__(self, tally: Tally, *, ranks_only: bool) -> None:
+    def __init__(self, tally: Tally, *, ranks_only: bool, stratify: bool = True) -> None:
         self.tally = tally
         self.rows = rows = _compact(tally.rows("the bootstrap"), ranks_only)
         self.holds, sizes = np.array([rows.positive, ~rows.positive]), rows.cases()
@@ -73,7 +73,7 @@ class _Resampler:
             self.holds = np.array([np.bincount(rows.cluster, own) > 0 for own in self.holds])
             sizes = np.ones(tally.n_clusters)
         self.holds = self.holds[self.holds.any(axis=1)]
-        self.mixed = bool((self.holds.sum(axis=0) > 1).any())
+        self.mixed = not stratify or bool((self.holds.sum(axis=0) > 1).any())
         groups = [np.arange(len(sizes))] if self.mixed else map(np.flatnonzero, self.holds)
         self.strata = [_Stratum(members, sizes[members]) for members in groups]
 
@@ -158,17 +158,20 @@ def bootstrap(
     *,
     n_resamples: int = 2000,
     confidence: float = 0.95,
+    stratify: bool = True,
     rng: Seed = None,
 ) -> Estimate:
     """A percentile interval for any statistic of the counts.
 
-    Cases are drawn within each class, so class sizes stay fixed. With clusters, whole clusters are
-    drawn. `statistic` takes counts and returns a number or an `Estimate`. Resamples in which it is
-    NaN, or its goal unattainable, are left out and counted in the notes.
+    `statistic` takes counts and returns a number or an `Estimate`. Resamples in which it is NaN,
+    or its goal unattainable, are left out and counted in the notes.
+
+    Cases, or whole clusters, are drawn within each class, which takes the prevalence as known. For
+    a statistic at the sample's own prevalence, such as its precision or F1, give `stratify=False`.
 
     >>> import cutwise as cw
     >>> counts = cw.tabulate([0, 1, 0, 1], [1, 1, 2, 2], frequency=[80, 20, 20, 80])
-    >>> f1 = bootstrap(counts, lambda c: cw.confusion(c, 2).f1, rng=0)
+    >>> f1 = bootstrap(counts, lambda c: cw.confusion(c, 2).f1, stratify=False, rng=0)
     >>> f1.low < 0.8 < f1.high
     True
     """
@@ -176,7 +179,7 @@ def bootstrap(
     n_resamples = options.whole(n_resamples, "n_resamples", 2, MOST_RESAMPLES)
     if not callable(statistic):
         raise InputError("statistic must be a function of the counts, such as cutwise.auc.")
-    resampler = _Resampler(tally, ranks_only=False)
+    resampler = _Resampler(tally, ranks_only=False, stratify=options.flag(stratify, "stratify"))
 
     def number(sample: Tally) -> float:
         found = statistic(ScoreCounts(sample))

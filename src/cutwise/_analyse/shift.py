@@ -11,6 +11,7 @@ from cutwise._analyse.confusion import confusion_at, table_of
 from cutwise._analyse.rate_intervals import FN, FP, TN, TP
 from cutwise._analyse.two_samples import common_scale, grid
 from cutwise._base import options, text
+from cutwise._base.arrays import Floats
 from cutwise._base.results import Result, result
 from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.cuts import called_at, thinned
@@ -18,21 +19,24 @@ from cutwise._count.scale import NOTHING
 from cutwise._count.tally import Tally
 
 _LEVEL = 0.05
-_SEEN = 1.72
+_TAILS = 0.25  # The share of a class's level that goes to its tails.
+_SEEN = 1.77
 """The test sees a gap of this many times sqrt(1/m + 1/n) about four times in five."""
 
 _MEANINGS = {
-    "none": "No change was found. Error rates, precision and probabilities carry over.",
+    "none": (
+        "No change was found. As far as these samples can show, error rates, precision and "
+        "probabilities carry over."
+    ),
     "prior": (
-        "Only the prevalence changed. A threshold's false positive and false negative rates carry "
-        "over. Precision and NPV do not, nor does a guarantee on them: state the new prevalence. "
-        "Probabilities need adjusting to it."
+        "Only the prevalence changed, as far as these samples can show. A threshold's false "
+        "positive and false negative rates carry over. Precision and NPV do not, nor does a "
+        "guarantee on them: state the new prevalence. Probabilities need adjusting to it."
     ),
     "conditional": (
         "The scores changed within a class. A threshold's error rates and precision may no longer "
         "hold: check the rule, or choose it again on new cases. Do not adjust probabilities for "
-        "the "
-        "prevalence, which could make them worse; measure their calibration on new cases."
+        "the prevalence, which could make them worse; measure their calibration on new cases."
     ),
     "inconclusive": (
         "The samples are too small to see a change that would matter. Nothing shows that error "
@@ -49,7 +53,7 @@ class Change(Result):
     p_value: float
 
     def __str__(self) -> str:
-        return f"{100 * self.size:.3g} points (p = {text.p_value(self.p_value)})"
+        return f"{100 * self.size:.3g} points ({text.p_clause(self.p_value)})"
 
 
 @result
@@ -102,21 +106,33 @@ def _prior_p_value(old: Tally, new: Tally) -> float:
     return 2 * float(special.ndtr(-gap / math.sqrt(pooled * (1 - pooled) * (1 / sizes).sum())))
 
 
+def _tail_p_value(rates: Floats, sizes: Floats) -> float:
+    """Whether either sample has too many of the 8, 16, 32, ... most extreme cases at either end.
+
+    Thresholds usually sit there, and Kolmogorov-Smirnov hardly looks. `rates` has a row for each.
+    """
+    ranks = 2.0 ** np.arange(3, math.log2(max(sizes.sum() / 8, 8)) + 1e-9)
+    found = []
+    for tail in rates, 1 - rates[:, ::-1]:
+        cases = np.maximum(tail, 0) * sizes[:, None]
+        cases = cases[:, np.minimum(np.searchsorted(cases.sum(axis=0), ranks), len(tail[0]) - 1)]
+        chances = special.betainc(cases, cases[::-1] + 1, sizes[:, None] / sizes.sum())
+        found.append(np.where(cases > 0, chances, 1))
+    return float(np.min(found) * np.size(found))
+
+
 def diagnose_shift(
     counts: ScoreCounts, new_counts: ScoreCounts, *, tolerance: float = 0.15
 ) -> Shift:
     """Say what differs between a reference sample and a new one.
 
-    The prevalence and each class's scores (Kolmogorov-Smirnov) are tested, with false alarms held
-    at 5% over the three. Finding no change in the scores is "inconclusive" unless the samples would
-    usually show a change of `tolerance` in an error rate. Whether one given rule still holds is for
-    `check` to say.
+    The prevalence and each class's scores (Kolmogorov-Smirnov, and their tails) are tested, with
+    false alarms held at 5% over the three. Finding no change in the scores is "inconclusive"
+    unless the samples would usually show a change of `tolerance` in an error rate. Whether one
+    given rule still holds is for `check` to say.
     """
-    old, new, tolerance = (
-        tally_of(counts),
-        tally_of(new_counts),
-        options.share(tolerance, "tolerance"),
-    )
+    old, new = tally_of(counts), tally_of(new_counts)
+    tolerance = options.share(tolerance, "tolerance")
     for tally in old, new:
         tally.require("diagnosing a shift")
     thresholds = grid(common_scale(old, new), *((t, thinned(t, 0.005).keys) for t in (old, new)))
@@ -124,8 +140,14 @@ def diagnose_shift(
         called_at(t, thresholds)[:2] / [[t.pos.mass], [t.neg.mass]] for t in (old, new)
     )
     gaps = abs(after - before).max(axis=1)
-    noise = np.sqrt(1 / np.array(independent_units(old)) + 1 / np.array(independent_units(new)))
-    p_values = holm([_prior_p_value(old, new), *special.kolmogorov(gaps / noise)])
+    units = np.array([independent_units(old), independent_units(new)]).T
+    noise = np.sqrt((1 / units).sum(axis=1))
+    # A tail may hold just the heaviest cases.
+    least = np.array([[c.mass / c.heaviest for c in (t.pos, t.neg)] for t in (old, new)]).T
+    tails = list(map(_tail_p_value, np.stack([before, after], axis=1), np.minimum(units, least)))
+    middles = special.kolmogorov(gaps / noise)
+    by_class = np.minimum(np.array(tails) / _TAILS, middles / (1 - _TAILS))
+    p_values = holm([_prior_p_value(old, new), *by_class])
     prior, positives, negatives = map(
         Change, [new.prevalence - old.prevalence, *gaps.tolist()], p_values
     )
@@ -136,9 +158,8 @@ def diagnose_shift(
     if min(positives.p_value, negatives.p_value) <= _LEVEL:
         kind = "conditional"
     elif detectable > tolerance:
-        notes += ["The prevalence did change, so precision and probabilities have moved."] * (
-            kind == "prior"
-        )
+        if kind == "prior":
+            notes.append("The prevalence did change, so precision and probabilities have moved.")
         kind = "inconclusive"
     if any(t.n_clusters or not t.even for t in (old, new)):
         notes.append("With sampling weights or clusters, the tests are approximate.")

@@ -31,7 +31,11 @@ def numbers(*values: float) -> list[str]:
 
 def p_value(p: float) -> str:
     """One that is too small for a double is not 0."""
-    return "under 1e-300" if p < 1e-300 else number(p)
+    return "< 1e-300" if p < 1e-300 else number(p)
+
+
+def p_clause(p: float) -> str:
+    return f"p {'' if p < 1e-300 else '= '}{p_value(p)}"
 
 
 def percent(share: float) -> str:

@@ -78,6 +78,7 @@ class Class(NamedTuple):
     sq: float
     even: bool
     """Whether all its cases weigh the same, which makes the weights irrelevant within it."""
+    heaviest: float
 
     @property
     def effective(self) -> float:
@@ -121,8 +122,15 @@ class Tally:
         _, _, masses, n_pos, n_neg, pos_weights, neg_weights = zip(*summaries, strict=True)
         self.running = list(accumulate(masses, _add, initial=Masses(0.0, 0.0, 0.0, 0.0)))
         total = self.running[-1]
-        self.pos = Class(sum(n_pos), total.pos, total.pos_sq, not weighted or _even(pos_weights))
-        self.neg = Class(sum(n_neg), total.neg, total.neg_sq, not weighted or _even(neg_weights))
+        self.pos, self.neg = (
+            Class(
+                sum(n), mass, sq, not weighted or _even(weights), max(high for _, high in weights)
+            )
+            for n, mass, sq, weights in (
+                (n_pos, total.pos, total.pos_sq, pos_weights),
+                (n_neg, total.neg, total.neg_sq, neg_weights),
+            )
+        )
         check_totals(self.pos.n + self.neg.n, [])
         self.even = not weighted or _even(pos_weights + neg_weights)
 

@@ -27,22 +27,6 @@ def least_cases(limit: float, risk: float) -> int:
     return max(1, math.ceil(math.log(risk * SLACK) / math.log1p(-limit)))
 
 
-def _rounded(share: float, *, up: bool) -> str:
-    """A percentage rounded to the side on which the advice stays true."""
-    scale = 10 ** (2 - math.floor(math.log10(max(min(share, 1 - share), 1e-12))))
-    return text.stated((math.ceil if up else math.floor)(share * scale) / scale)
-
-
-def advice(best_limit: float | None, best_confidence: float | None, *, floor: bool) -> str:
-    """What the sample would support instead."""
-    offers = []
-    if best_limit:
-        offers.append(f"a limit of {_rounded(best_limit, up=not floor)} at this confidence")
-    if best_confidence:
-        offers.append(f"{_rounded(best_confidence, up=False)} confidence at this limit")
-    return f" It supports {', or '.join(offers)}." if offers else ""
-
-
 def too_few(
     goal: str, noun: str, n: float, limit: float, risk: float, has: str = ""
 ) -> UnattainableError:
@@ -52,8 +36,7 @@ def too_few(
     best_confidence = -math.expm1(n * math.log1p(-limit))
     return UnattainableError(
         f"A {goal} with {text.stated(round(1 - risk, 9))} confidence needs at least "
-        f"{needed:,} {noun}, and this sample has {has or text.count(n)}."
-        + advice(best_limit, best_confidence, floor=False),
+        f"{needed:,} {noun}, and this sample has {has or text.count(n)}.",
         needed,
         best_limit,
         best_confidence,

@@ -1,7 +1,6 @@
 """From counts and goals to rules."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._analyse.confusion import Confusion, confusion_at
-from cutwise._base import options, text
+from cutwise._base import text
 from cutwise._base.errors import InputError, UnattainableError, warn
 from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.cuts import gap_at
@@ -18,26 +17,28 @@ from cutwise._decide.goal import Goal, LimitGoal, Pick, checked_goal
 from cutwise._decide.placing import threshold_at
 from cutwise._decide.rate_goals import RateGoal
 from cutwise._decide.rules import GroupRules, PlainPick, Rule, Sample, Zone
+from cutwise._decide.sharing import Sharing, worst
 
 _OPTIMISTIC = "The threshold was tuned on this sample, so its rates here are optimistic."
 _APPROXIMATE = "With unequal sampling weights, the guarantee is approximate."
-
-
-def shared_risk(confidence: float, among: int, *, independent: bool) -> float:
-    """Each limit's chance of failing, such that all hold at once with this confidence."""
-    if independent and among > 1:
-        return -math.expm1(math.log(confidence) / among)
-    return options.complement(confidence) / among
 
 
 def _confidence(goal: Goal) -> float | None:
     return goal.confidence if isinstance(goal, LimitGoal) else None
 
 
-def pick(tally: Tally, goal: Goal, among: int = 1, *, independent: bool = True) -> Pick:
+def _pick(tally: Tally, goal: Goal, sharing: Sharing) -> Pick:
     tally.require(type(goal).__name__, pos=True in goal._classes, neg=False in goal._classes)
     confidence = _confidence(goal)
-    return goal._pick(tally, confidence and shared_risk(confidence, among, independent=independent))
+    return goal._pick(tally, confidence and sharing.risk(confidence))
+
+
+def _sharing(goals: Iterable[Goal], *, independent: bool) -> Sharing:
+    return Sharing(max(1, sum(_confidence(goal) is not None for goal in goals)), independent)
+
+
+def _is_floor(goal: Goal) -> bool:
+    return isinstance(goal, LimitGoal) and goal._is_floor
 
 
 def _degenerate(tally: Tally, table: Confusion, goal: Goal) -> str | None:
@@ -105,13 +106,11 @@ def choose_threshold(counts: ScoreCounts, goal: Goal) -> Rule:
     99
     """
     tally, goal = tally_of(counts), checked_goal(goal)
-    return _rule(tally, goal, pick(tally, goal), goal._prevalence)
-
-
-def _named(error: UnattainableError, prefix: str) -> UnattainableError:
-    return UnattainableError(
-        f"{prefix}{error}", error.needed, error.best_limit, error.best_confidence
-    )
+    try:
+        chosen = _pick(tally, goal, Sharing())
+    except UnattainableError as error:
+        raise Sharing().refusal(error, "", floor=_is_floor(goal)) from None
+    return _rule(tally, goal, chosen, goal._prevalence)
 
 
 def tallies_by_group(counts: Mapping[Any, ScoreCounts]) -> dict[Any, Tally]:
@@ -139,25 +138,25 @@ def choose_thresholds(
         raise InputError(
             f"The counts and the goals differ in the group {text.listing(map(text.quoted, odd))}."
         )
-    among = max(1, sum(_confidence(checked_goal(g)) is not None for g in goals.values()))
     independent = not any(tally.n_clusters for tally in tallies.values())
+    sharing = _sharing(map(checked_goal, goals.values()), independent=independent)
     picks, failures = {}, {}
     for group, tally in tallies.items():
-        own = goals[group]
         try:
-            picks[group] = pick(tally, own, among, independent=independent)
+            picks[group] = _pick(tally, goals[group], sharing)
         except UnattainableError as error:
             failures[group] = error
         except InputError as error:
             raise InputError(f"In the group {text.quoted(group)}: {error}") from None
     if failures:
-        group, first = next(iter(failures.items()))
+        group, among = worst(failures), sharing.among
         who = (
             f"The goal cannot be met in the group{'s' * (len(failures) > 1)} "
             f"{text.listing(map(text.quoted, failures))}. "
         )
         why = f"For {among} groups to hold at once, each needs a higher confidence. " * (among > 1)
-        raise _named(first, f"{who}{why}In {text.quoted(group)}: ")
+        prefix = f"{who}{why}In {text.quoted(group)}: "
+        raise sharing.refusal(failures[group], prefix, floor=_is_floor(goals[group]))
     return GroupRules(
         {
             g: _rule(tallies[g], goals[g], p, goals[g]._prevalence, f"{g}: ")
@@ -207,14 +206,18 @@ def choose_zone(counts: ScoreCounts, *, rule_out: Goal, rule_in: Goal) -> Zone:
     if len({g._prevalence for g in goals if not isinstance(g, RateGoal)}) > 1:
         raise InputError("The two goals must have the same prevalence.")
     prevalence = goals[0]._prevalence or goals[1]._prevalence
-    among = max(1, sum(_confidence(g) is not None for g in goals))
     independent = all(isinstance(g, RateGoal) for g in goals) and not tally.n_clusters
-    try:
-        out, within = (pick(tally, g, among, independent=independent) for g in goals)
-    except UnattainableError as error:
-        raise _named(
-            error, "For both limits to hold at once, each needs a higher confidence. " * (among > 1)
-        ) from None
+    sharing, picks, failures = _sharing(goals, independent=independent), [], {}
+    for goal in goals:
+        try:
+            picks.append(_pick(tally, goal, sharing))
+        except UnattainableError as error:
+            failures[goal] = error
+    if failures:
+        goal = worst(failures)
+        why = "For both limits to hold at once, each needs a higher confidence. "
+        raise sharing.refusal(failures[goal], why * (sharing.among > 1), floor=_is_floor(goal))
+    out, within = picks
     notes: tuple[str, ...] = ()
     crossed = within.cut >= out.cut
     if crossed:

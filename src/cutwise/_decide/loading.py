@@ -13,12 +13,18 @@ from cutwise._decide.goal import goal_from
 from cutwise._decide.rules import GroupRules, PlainPick, Rule, Sample, Zone
 
 
+def _numbers(values: object, name: str, n: int) -> tuple[float, ...]:
+    if not isinstance(values, list) or len(values) != n:
+        raise InputError(f"{name} must hold lists of {n} numbers.")
+    return tuple(options.finite(value, name) for value in values)
+
+
 def _design(record: Record) -> Design:
-    rows = record.raw("gram", list)
-    if len(rows) != 4 or any(not isinstance(row, list) or len(row) != 4 for row in rows):
-        raise InputError("gram must be four lists of four numbers.")
-    gram = tuple(tuple(options.finite(cell, "gram") for cell in row) for row in rows)
-    return Design(gram, record.raw("note", str, type(None)))
+    rows = [_numbers(row, "gram", 4) for row in record.raw("gram", list)]
+    if len(rows) != 4:
+        raise InputError("gram must have four rows.")
+    pos, neg = _numbers(record.raw("heaviest"), "heaviest", 2)
+    return Design(tuple(rows), (pos, neg), record.raw("note", str, type(None)))
 
 
 def _confusion(record: Record) -> Confusion:

@@ -10,7 +10,7 @@ import numpy as np
 
 from cutwise._analyse import rate_intervals, rates
 from cutwise._analyse.confusion import confusion_at, table_of
-from cutwise._analyse.proportions import Proportion
+from cutwise._analyse.proportions import Proportion, within_class
 from cutwise._analyse.rates import Cells
 from cutwise._base import options, text
 from cutwise._base.errors import InputError, UnattainableError
@@ -54,15 +54,11 @@ def _staircase(tally: Tally, rules_in: bool, *, real_mix: bool) -> tuple[list[in
         hits = rank_low = np.ceil(rank_low)
         false = np.round(false / (false_class.mass / false_class.n))
     elif real_mix:  # The numbers of plain cases that would give the same bounds.
-        false, hits = Proportion(false, hits, false_sq, hits_sq).beta()
+        false, hits = Proportion(false, hits, false_sq, hits_sq, 0.0, false_class.heaviest).beta()
         false = np.maximum(false - 1, 0)
     else:
-        missed, hits = Proportion(
-            hit_class.mass - hits, hits, hit_class.sq - hits_sq, hits_sq
-        ).beta()
-        false, rest = Proportion(
-            false, false_class.mass - false, false_sq, false_class.sq - false_sq
-        ).beta()
+        missed, hits = within_class(hit_class, hits, hits_sq).flipped().beta()
+        false, rest = within_class(false_class, false, false_sq).beta()
         n_hits, n_false, false = hits + missed - 1, false + rest - 1, np.maximum(false - 1, 0)
     n = tally.pos.n + tally.neg.n
     return cuts, Staircase(
@@ -178,7 +174,7 @@ class PredictiveGoal(LimitGoal):
             raise UnattainableError(
                 f"In this sample no threshold shows {self._describe()} with "
                 f"{text.stated(round(1 - risk, 9))} confidence. That takes more cases or a better "
-                "score." + binomial.advice(best_limit, best_confidence, floor=True),
+                "score.",
                 None,
                 best_limit,
                 best_confidence,
@@ -192,7 +188,8 @@ class PredictiveGoal(LimitGoal):
             share = table_of(confusion_at(tally, edge)).proportion(
                 *rate_intervals.PROPORTIONS[self._rate]
             )
-            if not (share.hit + share.miss and tally.pos.n and tally.neg.n):
+            # With one class only, every call may be right, but that is hardly the real mix.
+            if not (share.hit + share.miss and (tally.neg if self._rules_in else tally.pos).n):
                 return Bounds(math.nan, 0.0, 1.0, exact=True)
             exact = tally.even and not tally.n_clusters
             return Bounds(

@@ -11,7 +11,7 @@ from scipy import special
 
 from cutwise._analyse import rate_intervals
 from cutwise._analyse.confusion import confusion_at, table_of
-from cutwise._analyse.proportions import Proportion
+from cutwise._analyse.proportions import Proportion, within_class
 from cutwise._base import options
 from cutwise._base.arrays import Bools
 from cutwise._base.errors import UnattainableError
@@ -39,7 +39,7 @@ def _turns(
 ) -> Bools:
     """Going down the scores, the FNR comes within its limit and the FPR leaves it."""
     mass, sq = (cuts.tp, cuts.tp_sq) if positive else (cuts.fp, cuts.fp_sq)
-    called = Proportion(mass, cases.mass - mass, sq, np.maximum(cases.sq - sq, 0))
+    called = within_class(cases, mass, sq)
     return (
         within(called.flipped()) & (mass > 0) if positive else ~within(called) | (called.miss == 0)
     )
@@ -84,13 +84,12 @@ class RateGoal(LimitGoal):
             within = partial(_within_mass, cases.mass * self.limit * binomial.SLACK)
         else:
             within = partial(_within_bound, self.limit, risk)
-            if not within(Proportion(np.zeros(1), cases.mass, 0.0, cases.sq))[0]:
-                has = (
-                    f"{cases.n:,}, which with their unequal weights count as {cases.effective:,.1f}"
-                )
-                raise binomial.too_few(
-                    self._describe(), f"{self._noun}s", cases.effective, self.limit, risk, has
-                )
+            flawless = within_class(cases, np.zeros(1), 0.0)
+            if not within(flawless)[0]:
+                worth = math.log(risk) / math.log1p(-min(flawless.upper(risk)[0], 1 - 1e-15))
+                has = f"{cases.n:,}, which with their unequal weights count as {worth:,.1f}"
+                noun = f"{self._noun}s"
+                raise binomial.too_few(self._describe(), noun, worth, self.limit, risk, has)
         found = first_where(tally, partial(_turns, not self._rules_in, cases, within))
         assert found is not None
         return int(found.keys[0])

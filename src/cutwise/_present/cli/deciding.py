@@ -11,6 +11,7 @@ from cutwise._count.files import count_groups, count_score
 from cutwise._decide import binomial, choosing, planning
 from cutwise._decide.goal import Goal, LimitGoal
 from cutwise._decide.rules import GroupRules, Rule, Zone
+from cutwise._decide.sharing import Sharing
 from cutwise._present.cli import output, parsing
 from cutwise._present.cli.options import Columns, Goals, RateLimits, Reading
 
@@ -92,7 +93,7 @@ def plan(
             )
         expected = options.complement(expected)
     power = 0.8 if power is None else power
-    risk = choosing.shared_risk(confidence, len(goals), independent=True)
+    risk = Sharing(len(goals)).risk(options.share(confidence, "--confidence"))
     found: dict[str, Any] = {"n_pos": None, "n_neg": None, "plans": []}
     lines = []
     for goal, _ in map(planning.plannable, goals):

@@ -1,7 +1,6 @@
 """From options to the library's objects."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -115,15 +114,18 @@ def goals(given: Goals, stated: str | None) -> list[Goal]:
     return list(found.values())
 
 
+def _is_part(target: Path, source: Path) -> bool:
+    if source.is_dir():
+        return source.resolve() in target.resolve().parents
+    if target.exists():
+        return any(target.samefile(part) for part in parts_of(source))
+    return not source.exists() and target.resolve().match(str(source.resolve()))
+
+
 def protect(target: Path, *sources: str | Path) -> None:
     """Refuse an output that is, or would become part of, an input."""
     for source in sources:
-        inside = Path(source).is_dir() and Path(source).resolve() in target.resolve().parents
-        if inside or (
-            target.exists()
-            and source != "-"
-            and any(os.path.samefile(target, p) for p in parts_of(source))
-        ):
+        if source != "-" and _is_part(target, Path(source)):
             raise InputError(
                 f"Writing {target} would overwrite or alter the input {source}. Choose another "
                 "name."
