@@ -1,0 +1,172 @@
+"""Saved rules and calibrators. A fixture is never changed: a new format adds a folder."""
+
+import json
+import os
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from scipy import special
+from support import ROOT, binormal, samples
+
+import cutwise as cw
+
+FIXTURES = ROOT / "tests" / "fixtures"
+V1 = FIXTURES / "v1"
+ALL = sorted(FIXTURES.glob("*/*.json"))
+
+
+def fields(path):
+    return json.loads(path.read_text("utf-8"), parse_constant=pytest.fail)
+
+
+def load(path, like=None):
+    is_calibrator = fields(like or path)["kind"] == "calibrator"
+    return (cw.load_calibrator if is_calibrator else cw.load_rule)(path)
+
+
+def leaves(tree, at=()):
+    if not isinstance(tree, dict | list) or not tree:
+        yield at, tree
+        return
+    for key, branch in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        yield from leaves(branch, (*at, key))
+
+
+def changed(path, at, value):
+    tree = branch = fields(path)
+    for key in at[:-1]:
+        branch = branch[key]
+    branch[at[-1]] = value
+    return json.dumps(tree)
+
+
+@pytest.mark.parametrize("path", ALL, ids=lambda p: f"{p.parent.name}/{p.stem}")
+def test_a_fixture_opens_whole(path, tmp_path):
+    load(path).save(tmp_path / "again.json")
+    kept = dict(leaves(fields(tmp_path / "again.json")))
+    for at, value in leaves(fields(path)):
+        want = pytest.approx(value, rel=1e-12) if isinstance(value, float) else value
+        assert at[-1] == "version" or kept[at] == want, at
+
+
+def test_version_1_rules_decide_as_they_did():
+    rule = cw.load_rule(V1 / "rule.json")
+    assert rule.predict([14.908, 14.909]).tolist() == [False, True]
+    assert (rule.goal, rule.guarantee, rule.confusion.fn) == (cw.MaxFNR(0.05), "exact", 5)
+    rule = cw.load_rule(V1 / "clustered_rule.json")
+    assert rule.predict([-16.461, -16.46]).tolist() == [True, False] and rule.unit == "cluster"
+    rule = cw.load_rule(V1 / "weighted_rule.json")
+    assert (rule.threshold, rule.goal) == (16.795, cw.BayesRisk(cost_fn=5, prevalence=0.1))
+    groups = cw.load_rule(V1 / "groups.json")
+    assert groups.predict([17.2, 17.2], ["01", "北京"]).tolist() == [False, True]
+    zone = cw.load_rule(V1 / "zone.json")
+    assert zone.predict([13.21, 13.22, 17.34]).tolist() == ["negative", "review", "positive"]
+
+
+@pytest.mark.parametrize("method", ["logistic", "beta", "isotonic"])
+def test_version_1_calibrators_follow_the_documented_formula(method):
+    saved, x = fields(V1 / f"{method}.json"), np.linspace(0, 0.3, 50)
+    if method == "isotonic":
+        want = np.interp(x, saved["scores"], saved["probabilities"])
+    else:
+        axis, (a, b, *c) = saved["axis"], saved["coefficients"]
+        z = x.clip(float(axis["low"]), float(axis["high"]))
+        z = ((special.logit(z) if axis["log_odds"] else z) - axis["centre"]) / axis["scale"]
+        logs = np.log(special.expit([z, -z]))
+        want = special.expit(a + b * logs[0] - c[0] * logs[1] if c else a + b * z)
+    assert cw.load_calibrator(V1 / f"{method}.json").predict(x) == pytest.approx(want)
+    assert want[0] < 0.01 and want[-1] > 0.99
+
+
+@pytest.mark.filterwarnings("ignore:This rule calls")
+@given(sample=samples())
+def test_any_threshold_comes_back_exactly(sample, tmp_path_factory):
+    path = tmp_path_factory.getbasetemp() / "rule.json"
+    rule = cw.choose_threshold(cw.tabulate(*sample), cw.Youden())
+    rule.save(path)
+    assert cw.load_rule(path).threshold == rule.threshold and str(cw.load_rule(path)) == str(rule)
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        cw.MaxFPR(0.1, 0.9),
+        cw.MaxFNR(0.1, None),
+        cw.MinPrecision(0.5, prevalence=0.3),
+        cw.MinNPV(0.8, prevalence=0.3),
+        cw.BayesRisk(2, 7, -1, 0.5, 0.2),
+        cw.FMeasure(2),
+        cw.EqualError(),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("design", [None, "sample_weight", "cluster"])
+def test_a_loaded_rule_has_its_goal_and_its_intervals(rng, tmp_path, goal, design):
+    y, x = binormal(rng, 400, 400, 3)
+    counts = cw.tabulate(y, x, **({design: rng.integers(1, 300, 800)} if design else {}))
+    rule = cw.choose_threshold(counts, goal)
+    rule.save(tmp_path / "rule.json")
+    again = cw.load_rule(tmp_path / "rule.json")
+    assert again.goal == goal and str(again) == str(rule)
+    assert again.confusion.interval("mcc").to_dict() == rule.confusion.interval("mcc").to_dict()
+
+
+def test_large_whole_numbers_and_the_types_of_groups_are_kept(tmp_path):
+    counts = cw.tabulate([0, 1], [2**62, 2**62 + 1])
+    cw.choose_thresholds({1: counts, "01": counts}, cw.Youden()).save(tmp_path / "rules.json")
+    rules = cw.load_rule(tmp_path / "rules.json")
+    assert list(rules) == [1, "01"]
+    assert rules[1].predict([2**62, 2**62 + 1]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "not JSON"),
+        (b"\x80\x04\x95pickle", "not JSON"),
+        ("[" * 100_000, "not JSON"),
+        ((V1 / "rule.json").read_bytes()[:500], "not JSON"),
+        ('{"threshold": 1}', "not a rule that cutwise saved"),
+        (changed(V1 / "rule.json", ["version"], 99), "newer cutwise.*Upgrade"),
+        (changed(V1 / "rule.json", ["threshold"], None), "damaged: threshold"),
+        (changed(V1 / "rule.json", ["threshold"], float("nan")), "damaged: threshold"),
+        (changed(V1 / "rule.json", ["threshold"], True), "damaged: threshold"),
+        (changed(V1 / "rule.json", ["lower_is_positive"], "false"), "damaged: lower_is_positive"),
+        (changed(V1 / "rule.json", ["goal", "name"], "os.system"), "damaged"),
+        (changed(V1 / "rule.json", ["goal", "limit"], 5), "damaged: .*limit"),
+        (changed(V1 / "rule.json", ["goal", "confidence"], None), "does not match"),
+        (changed(V1 / "zone.json", ["rule_in", "threshold"], 1), "cross"),
+        (changed(V1 / "groups.json", ["groups", 0], "02"), "do not match"),
+        ((V1 / "beta.json").read_bytes(), "holds a 'calibrator', not a rule"),
+    ],
+    ids=lambda value: value if len(value) < 40 and isinstance(value, str) else "",
+)
+def test_a_damaged_or_newer_file_is_named(write, content, message):
+    with pytest.raises(cw.InputError, match=rf"saved\.json.*{message}"):
+        cw.load_rule(write("saved.json", content))
+
+
+@pytest.mark.parametrize("path", ALL, ids=lambda p: f"{p.parent.name}/{p.stem}")
+def test_no_damage_gives_another_kind_of_error(path, write):
+    refused = 0
+    for at in {leaf[: n + 1] for leaf, _ in leaves(fields(path)) for n in range(len(leaf))}:
+        for value in None, "x", -1, 10**400, [[]], {}:
+            found = None
+            with suppress(cw.InputError):
+                found = load(write("saved.json", changed(path, at, value)), like=path)
+            refused += found is None
+            assert found is None or (str(found) and found.to_dict())
+    assert refused > 50
+
+
+def test_a_failed_save_leaves_the_old_file(write, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    path = write("rule.json", "old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(cw.InputError, match="No space left"):
+        cw.load_rule(V1 / "rule.json").save(path)
+    assert path.read_text() == "old" and list(path.parent.iterdir()) == [path]
