@@ -155,3 +155,33 @@ def test_the_output_cannot_join_a_folder_of_parts(cli, write):
     write("parts/1.parquet", parquet({"worst_radius": [1.0]}))
     for source in "parts", "parts/*.parquet":
         assert "alter the input" in cli("apply", RULE, source, "-o parts/2.parquet").err
+
+
+@pytest.mark.parametrize(
+    ("saved", "cells", "decided"),
+    [
+        (["1", "2"], ["1.0", "2.0"], 2),
+        ([True, False], ["TRUE", "false"], 2),
+        (["2024-01-02"], ["2024-01-02 00:00:00", "2024-01-02 09:00:00"], 1),
+        (["1"], ["1", "1.0", "01"], 1),
+        (["1", "1.0"], ["1.00"], 0),
+    ],
+    ids=str,
+)
+def test_a_group_is_known_in_another_formats_spelling(cli, write, saved, cells, decided):
+    cw.choose_thresholds(dict.fromkeys(saved, cw.tabulate([0, 1], [0, 1])), cw.Youden()).save("r")
+    source = write("in.csv", {"x": [1] * len(cells), "g": cells})
+    run = cli("apply r", source, "--score x --by g --drop-missing --json -o out.csv")
+    assert run.json["positive"] == decided
+    assert ("no rule for the group" in run.err) == (decided < len(cells))
+    assert cw.load_rule("r").predict([1] * decided, cells[:decided]).all()
+
+
+def test_a_byte_order_mark_is_kept_for_excel(cli, write, tmp_path):
+    assert cli("apply", RULE, write("in.csv", "\ufeffworst_radius\n1\n"), "-o out.csv").code == 0
+    assert (tmp_path / "out.csv").read_text("utf-8") == "\ufeffworst_radius,decision\n1,negative\n"
+
+
+def test_decimals_that_would_be_rounded_are_refused(cli, write):
+    source = write("in.parquet", parquet({"worst_radius": [1], "big": [Decimal(10**45 + 1)]}))
+    assert "'big' has decimals" in cli("apply", RULE, source, "-o out.parquet").err

@@ -40,6 +40,10 @@ FAULTS = {
     "missing": (GOOD + "1,NA\n0,\n", ["2 missing values", "row 4", "--drop-missing"]),
     "long row": (GOOD + "1,0,5\n", ["row 4", "3 cells"]),
     "rows above a wider table": (GOOD + "1,0.5,a\n" * 50, ["row 4", "3 cells"]),
+    "row names from R": ("y\tx\na\t1\t0.5\n", ["row 2", "row.names=FALSE"]),
+    "spaces": ("y x\n1 0.5\n", ["must be separated"]),
+    "missing in SPSS": (GOOD + "1,#NULL!\n", ["1 missing value", "row 4"]),
+    "missing in Stata": (GOOD + ".,0.5\n", ["'y' has 1 missing value", "row 4"]),
     "short row": (GOOD + "1\n", ["row 4", "1 cell"]),
     "open quote": (GOOD + '1,"0.5', ["row 4", "cut off"]),
     "third label": (GOOD + "0,1\n1,1\n2,0.5\n", ["'2' (1 row)", "row 6"]),
@@ -113,3 +117,27 @@ def test_an_interrupted_read_leaves_nothing_behind(write, tmp_path, stop, code):
         process.send_signal(stop)
         out, err = process.communicate()
     assert (process.returncode, out, err.strip(), list(folder.iterdir())) == (code, b"", b"", [])
+
+
+@pytest.mark.parametrize("marker", ["_delta_log/0.json", ".hoodie/a", "metadata/v1.metadata.json"])
+def test_a_table_with_a_history_is_refused(cli, write, tmp_path, marker):
+    write(f"table/{marker}", "{}")
+    part = write("table/data/1.parquet", parquet({"y": [1, 0], "x": [1, 0]}))
+    for source in "table", "table/data", "table/data/*.parquet":
+        run = cli("evaluate", tmp_path / source, "--label y --score x")
+        assert run.code == 2 and "deleted rows" in run.err
+    assert cli("evaluate", part, "--label y --score x").code == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "note"),
+    [
+        ("id,y,x\na,1,0.4\nb,0,0.1\nc,0,0.6\nTotal,1,1.1\n,,\n", "", "row 5 is the sum"),
+        ("y,x,p\n1,9,NA\n0,1,NA\n1,7,a\n0,2,b\n", "--cluster p", "2 rows marked 'NA'"),
+        ("y,x\nill,1\nill,2\n", "--positive lil --threshold 1", "'ill', count as negatives"),
+        (GOOD, "--threshold 50", "beyond all scores, which run from 0.1 to 0.9"),
+    ],
+)
+def test_what_is_probably_a_slip_gets_a_note(cli, write, content, options, note):
+    run = cli("evaluate", write("cases", content), "--label y --score x", options)
+    assert run.code == 0 and note in run.err

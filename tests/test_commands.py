@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from scipy import special
-from support import binormal
+from support import binormal, workbook
 
 import cutwise as cw
 
@@ -210,6 +210,7 @@ def test_theory(cli):
         (f"threshold {DATA} --max-fpr 0.1 --max-fnr 0.1 --by site", "grey zone"),
         (f"threshold {DATA} --best f1 --save cases.csv", "overwrite"),
         (f"report {DATA} -o cases.csv", "overwrite"),
+        (f"report {DATA} -o other.xlsx", "data file"),
         (f"calibrate {DATA}", "calibrate --save"),
         (f"calibrate {DATA} --by site", "cannot use --by"),
         ("check cases.csv cases.csv", "not JSON"),
@@ -247,3 +248,25 @@ def test_heavy_libraries_load_only_when_needed(code, absent):
     script = f"{code}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {*absent.split(), "pandas", "matplotlib", "plotly", "sklearn", "pyspark"} & {*loaded}
+
+
+@pytest.mark.parametrize(
+    "goal", ["--max-fnr 10%", "--max-fnr 0.1 --max-fpr 0.1", "--best youden", "--min-precision 0.8"]
+)
+def test_a_score_that_points_the_other_way_is_named(cli, goal):
+    run = cli("threshold cases.csv --label y --score low --prevalence sample", goal)
+    assert run.err.count("use --lower-is-positive") == 1
+
+
+def test_an_option_given_twice_is_refused(cli):
+    run = cli("evaluate", DATA, "--by site --by=w")
+    assert run.code == 2 and "only once" in run.err
+
+
+def test_a_column_that_new_cases_lack_is_named(cli, write, cases):
+    assert cli("threshold", DATA, "--frequency w --max-fpr 0.1 --save rule.json").code == 0
+    write("new.xlsx", workbook(A=[["y", "x"], [0, 1]], B=[["truth", "x"], [0, 1]]))
+    assert "each row counts as one case" in cli("check rule.json new.xlsx").err
+    assert (
+        "no label column 'y'" in cli("shift cases.csv new.xlsx --label y --score x --sheet B").err
+    )

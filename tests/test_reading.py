@@ -8,6 +8,7 @@ import unicodedata
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -226,3 +227,17 @@ def test_group_and_cluster_names_stay_text(cli, write):
 def test_standard_input(cli, content):
     found = cli("evaluate - --label y --score x --json", stdin=content).json
     assert found["scores"]["x"]["auc"]["value"] == 0.75
+
+
+def test_a_cell_merged_down_is_in_each_of_its_rows(tmp_path):
+    visits = pd.DataFrame({"y": [1, 1, 0, 0], "visit": [1, 2, 1, 2], "x": X})
+    visits.set_index(["y", "visit"]).to_excel(tmp_path / "a.xlsx", startrow=2, startcol=1)
+    assert_holds(read(tmp_path / "a.xlsx"), visits.y, X)
+
+
+@pytest.mark.parametrize(("stated", "n_pos"), [(1, 2), (True, 2), ("positive", 2), ("0", 1)])
+def test_one_obvious_label_stands_for_another(write, stated, n_pos):
+    assert read(write("a.csv", "y,x\nYes,1\nNo,2\nYes,3\n"), pos_label=stated).n_pos == n_pos
+    assert read(write("a.csv", "y,x\nYes,1\nYes,3\n"), pos_label=stated).n_pos == 2 * (n_pos == 2)
+    with pytest.raises(cw.InputError, match="Say which is positive"):
+        read(write("a.csv", "y,x\n1,1\n2,3\n"), pos_label="true")

@@ -83,7 +83,7 @@ def not_probabilities(tally: Tally) -> str | None:
     """Why the scores cannot be probabilities of the positive class, if they cannot."""
     if tally.scale.lower_is_positive:
         return "with lower_is_positive=True they point to the negative class"
-    high, low = (tally.scale.score(k) for k in (tally.summaries[0].first, tally.summaries[-1].last))
+    low, high = tally.extremes
     return None if 0 <= low <= high <= 1 else f"they run from {low:g} to {high:g}, outside 0 to 1"
 
 

@@ -63,14 +63,14 @@ def auc(
         found = (
             other if other.high - other.low > 1e-12 else replace(found, notes=(*notes, collapsed))
         )
-    if high < 0.5:
-        advice = "drop" if counts.lower_is_positive else "use"
-        wrong_way = (
-            "The AUC is clearly under 0.5, so the score points the other way. Check the positive "
-            f"label, or {advice} lower_is_positive=True."
-        )
-        found = replace(found, notes=(*found.notes, wrong_way))
-    return found
+    return replace(found, notes=(*found.notes, wrong_way(counts))) if high < 0.5 else found
+
+
+def wrong_way(counts: ScoreCounts) -> str:
+    return (
+        "The AUC is clearly under 0.5, so the score points the other way. Check the positive "
+        f"label, or {'drop' if counts.lower_is_positive else 'use'} lower_is_positive=True."
+    )
 
 
 def average_precision(

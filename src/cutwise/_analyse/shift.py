@@ -17,6 +17,7 @@ from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.cuts import called_at, thinned
 from cutwise._count.scale import NOTHING
 from cutwise._count.tally import Tally
+from cutwise._read.labels import warn_if_swapped
 
 _LEVEL = 0.05
 _TAILS = 0.25  # The share of a class's level that goes to its tails.
@@ -135,6 +136,7 @@ def diagnose_shift(
     tolerance = options.share(tolerance, "tolerance")
     for tally in old, new:
         tally.require("diagnosing a shift")
+    warn_if_swapped(old.origin.positive, new.origin.positive)
     thresholds = grid(common_scale(old, new), *((t, thinned(t, 0.005).keys) for t in (old, new)))
     before, after = (
         called_at(t, thresholds)[:2] / [[t.pos.mass], [t.neg.mass]] for t in (old, new)

@@ -72,7 +72,10 @@ def listing(items: Iterable[object], most: int = 10) -> str:
 
 def quoted(value: object) -> str:
     """A user's value inside a message: in quotes if it is text, escaped and of bounded length."""
-    return repr(value[:60] + "…" if isinstance(value, str) and len(value) > 60 else value)
+    if isinstance(value, str):
+        return repr(value[:60] + "…" if len(value) > 60 else value)
+    shown = repr(value)
+    return shown if len(shown) <= 60 and "\n" not in shown else f"a {type(value).__name__}"
 
 
 def _width(cell: str) -> int:

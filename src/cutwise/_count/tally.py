@@ -162,6 +162,11 @@ class Tally:
         )
 
     @property
+    def extremes(self) -> list[float]:
+        """The lowest score and the highest."""
+        return sorted(map(self.scale.score, (self.summaries[0].first, self.summaries[-1].last)))
+
+    @property
     def is_in_memory(self) -> bool:
         return isinstance(self.engine, Memory)
 

@@ -1,5 +1,6 @@
 """Whether a rule's limits still hold on new labelled cases."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from cutwise._decide import wording
 from cutwise._decide.choosing import tallies_by_group
 from cutwise._decide.goal import Bounds, LimitGoal
 from cutwise._decide.rules import GroupRules, Rule, Zone
+from cutwise._read.labels import warn_if_swapped
 
 _MEANINGS = {
     "holds": "Holds: with {} confidence, the new data shows that the rule keeps its promise.",
@@ -21,7 +23,7 @@ _MEANINGS = {
     ),
     "inconclusive": (
         "Inconclusive: at {} confidence, the new data shows neither that the rule holds nor that "
-        "it is violated. That is usual for a sound rule and a modest sample."
+        "it is violated."
     ),
 }
 
@@ -61,6 +63,10 @@ class Verdict(Result):
             bounds = f"{text.percent(one.low)} to {text.percent(one.high)}"
             rows.append([limit, text.percent(one.value), bounds, counts, one.status])
         meaning = _MEANINGS[self.status].format(text.stated(self.confidence))
+        if any(math.isnan(one.value) for one in self.limits):
+            meaning += " A limit with no cases to measure it on cannot be tested."
+        elif self.status == "inconclusive":
+            meaning += " That is usual for a sound rule and a modest sample."
         return text.with_notes(f"{meaning}\n{text.table(rows)}", self.notes)
 
 
@@ -82,7 +88,7 @@ def _check_one(
             "check."
         )
     if tally is None:
-        return LimitCheck(name, goal, "inconclusive", float("nan"), 0.0, 1.0, None), []
+        return LimitCheck(name, goal, "inconclusive", math.nan, 0.0, 1.0, None), []
     if tally.scale.lower_is_positive != rule.lower_is_positive:
         raise InputError(
             f"The rule has lower_is_positive={rule.lower_is_positive}, but the counts were "
@@ -92,6 +98,7 @@ def _check_one(
         raise InputError(
             "The rule limits a rate averaged over clusters, so the new data needs cluster= too."
         )
+    warn_if_swapped(rule._origin.positive, tally.origin.positive)
     edge = tally.scale.edge(rule.threshold)
     bounds = goal._bounds(tally, edge, tail, rule.unit)
     notes = ["With sampling weights or clustered rows, the bounds are approximate."] * (
@@ -124,8 +131,7 @@ def check(
     parts: list[tuple[str, Rule, Tally | None]]
     if isinstance(rule, GroupRules):
         tallies = tallies_by_group(counts)  # type: ignore[arg-type]
-        if unseen := [text.quoted(group) for group in tallies if group not in rule]:
-            raise InputError(f"There is no rule for the group {text.listing(unseen)}.")
+        tallies = dict(zip(rule._groups_of(tallies), tallies.values(), strict=True))
         parts = [(str(group), own, tallies.get(group)) for group, own in rule.items()]
     elif isinstance(rule, Rule | Zone):
         tally = tally_of(counts)  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._analyse.confusion import Confusion, confusion_at
+from cutwise._analyse.estimates import auc, wrong_way
 from cutwise._base import text
 from cutwise._base.errors import InputError, UnattainableError, warn
 from cutwise._count.counts import ScoreCounts, tally_of
@@ -27,10 +28,20 @@ def _confidence(goal: Goal) -> float | None:
     return goal.confidence if isinstance(goal, LimitGoal) else None
 
 
+def _reversed(tally: Tally) -> str | None:
+    counts = ScoreCounts(tally)
+    return wrong_way(counts) if tally.pos.n and tally.neg.n and auc(counts).high < 0.5 else None
+
+
 def _pick(tally: Tally, goal: Goal, sharing: Sharing) -> Pick:
     tally.require(type(goal).__name__, pos=True in goal._classes, neg=False in goal._classes)
     confidence = _confidence(goal)
-    return goal._pick(tally, confidence and sharing.risk(confidence))
+    try:
+        return goal._pick(tally, confidence and sharing.risk(confidence))
+    except UnattainableError:
+        if warning := _reversed(tally):
+            warn(warning)
+        raise
 
 
 def _sharing(goals: Iterable[Goal], *, independent: bool) -> Sharing:
@@ -61,7 +72,8 @@ def _rule(tally: Tally, goal: Goal, chosen: Pick, prevalence: float | None, name
     table = confusion_at(tally, chosen.cut, prevalence)
     one_sided = isinstance(goal, RateGoal)
     notes = [_OPTIMISTIC] * (not one_sided) + [_APPROXIMATE] * (chosen.guarantee == "approximate")
-    if warning := _degenerate(tally, table, goal):
+    poor = table.balanced_accuracy < 0.6  # Only then is the AUC worth another pass.
+    if warning := (poor and _reversed(tally)) or _degenerate(tally, table, goal):
         notes.append(warning)
         warn(name + warning)
     other_error = plain = cluster_rate = None

@@ -1,6 +1,6 @@
 """Rules: one threshold, one for each group, or two with a zone for review between them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import field
 from typing import Any
 
@@ -14,7 +14,7 @@ from cutwise._base.files import PathLike
 from cutwise._base.results import Estimate, Result, result
 from cutwise._count.scale import called_positive
 from cutwise._count.tally import Origin
-from cutwise._decide import wording
+from cutwise._decide import group_names, wording
 from cutwise._decide.goal import Goal, LimitGoal, Pick
 from cutwise._read import containers
 
@@ -132,6 +132,12 @@ class GroupRules(Result, Mapping[Any, Rule]):
     def __len__(self) -> int:
         return len(self._rules)
 
+    def _groups_of(self, names: Collection[Any]) -> list[Any]:
+        found = group_names.matched(names, self)
+        if unseen := [name for name in names if name not in found]:
+            raise InputError(f"There is {group_names.no_rule(unseen, self)}.")
+        return [found[name] for name in names]
+
     def predict(self, scores: Any, groups: Any) -> Bools:
         """True for each score that its group's rule calls positive. An unseen group is an error."""
         containers.check_aligned({"scores": scores, "groups": groups})
@@ -143,14 +149,9 @@ class GroupRules(Result, Mapping[Any, Rule]):
                 f"The lengths differ: scores has {len(values):,} and groups {len(names):,}."
             )
         found, codes = containers.factorize(names, "groups")
-        if unseen := [text.quoted(name) for name in found if name not in self._rules]:
-            known = text.listing(map(text.quoted, self._rules))
-            raise InputError(
-                f"There is no rule for the group {text.listing(unseen)}, only for {known}."
-            )
         called = np.zeros(len(values), bool)
         members = np.split(codes.argsort(kind="stable"), np.cumsum(np.bincount(codes)))
-        for name, rows in zip(found, members, strict=False):
+        for name, rows in zip(self._groups_of(found), members, strict=False):
             called[rows] = self._rules[name].predict(values[rows])
         return called
 

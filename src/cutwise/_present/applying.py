@@ -16,6 +16,7 @@ from cutwise._base.arrays import Array, Floats
 from cutwise._base.errors import InputError, warn
 from cutwise._base.progress import progress
 from cutwise._count.files import rows_at_once
+from cutwise._decide import group_names
 from cutwise._decide.rules import GroupRules, Rule, Zone
 from cutwise._read.files.dataset import Dataset
 from cutwise._read.files.table import fold
@@ -48,14 +49,12 @@ def _outcomes(saved: Saved, data: Dataset, where: str) -> Floats:
     columns["position"] = np.flatnonzero(~blank)
     parts: list[tuple[Saved, dict[str, Array]]] = [(saved, columns)]
     if isinstance(saved, GroupRules):
-        rules = {str(group): rule for group, rule in saved.items()}
-        parts = [
-            (rules[group], own) for group, own in data.split(columns).items() if group in rules
-        ]
+        known = group_names.matched(data.groups, saved)
+        parts = [(saved[known[g]], own) for g, own in data.split(columns).items() if g in known]
     outcomes = np.where(blank, _BLANK, _UNDECIDED)
     for rule, own in parts:
-        known = ~np.ma.getmaskarray(own["s0"])
-        outcomes[own["position"][known]] = _predicted(rule, np.asarray(own["s0"])[known])
+        scored = ~np.ma.getmaskarray(own["s0"])
+        outcomes[own["position"][scored]] = _predicted(rule, np.asarray(own["s0"])[scored])
     return outcomes
 
 
@@ -113,9 +112,8 @@ def _write_text(
         f"COPY (SELECT {cells}, {added} FROM {source}) TO {literal(str(body))} ({options})",
         "Writing",
     )
-    header = (
-        io.StringIO()
-    )  # Written here, since DuckDB renames columns that share a name or have none.
+    header = io.StringIO()  # DuckDB would rename columns that share a name or have none.
+    header.write("\ufeff" * data.table.has_bom)
     csv.writer(header, delimiter=separator).writerow(names)
     with (
         gzip.open(draft, "wb", 4) if name.endswith(".gz") else draft.open("wb") as file,
@@ -143,6 +141,18 @@ def _write_parquet(data: Dataset, source: str, added: str, names: list[str], dra
     )
 
 
+def _check_groups(rules: GroupRules, data: Dataset) -> None:
+    known = group_names.matched(data.groups, rules)
+    if unseen := [group for group in data.groups if group not in known]:
+        fault = (
+            f"{data.table.name}, column {text.quoted(data.names['by'])}, "
+            f"{data.first_row_of(unseen[0])}: there is {group_names.no_rule(unseen, rules)}."
+        )
+        if not data.request.drop_missing:
+            raise InputError(f'{fault} With missing="drop", such rows get an empty decision.')
+        warn(fault)
+
+
 def apply(saved: Saved, data: Dataset, column: str, output: Path) -> dict[str, int]:
     """Write the output, and count its rows: all, those left empty, and those with each decision."""
     if not column.strip() or fold(column) in map(fold, data.table.columns):
@@ -150,15 +160,8 @@ def apply(saved: Saved, data: Dataset, column: str, output: Path) -> dict[str, i
             f"{data.table.name} already has a column {text.quoted(column)}. Name the new one with "
             "--column."
         )
-    if isinstance(saved, GroupRules) and not data.request.drop_missing:
-        for group in sorted(set(data.groups) - set(map(str, saved))):
-            raise InputError(
-                f"{data.table.name}, column {text.quoted(data.names['by'])}, "
-                f"{data.first_row_of(group)}: there is no "
-                f"rule for the group {text.quoted(group)}, only for "
-                f"{text.listing(map(text.quoted, saved))}. "
-                'With missing="drop", such rows get an empty decision.'
-            )
+    if isinstance(saved, GroupRules):
+        _check_groups(saved, data)
     totals = _decide(saved, data)
     source = f"({data.table.sql}) POSITIONAL JOIN outcomes WHERE outcome != {_BLANK}"
     added = (

@@ -54,6 +54,14 @@ class Figures:
             }
         return dict(plain(found | ({"groups": self.groups} if self.groups else {})))
 
+    def beyond(self) -> list[str]:
+        """A note if the threshold may be in other units than the scores."""
+        if self.counts is None or self.threshold is None or math.isinf(self.threshold):
+            return []
+        low, high = tally_of(self.counts).extremes
+        note = f"The threshold lies beyond all scores, which run from {low:g} to {high:g}."
+        return [] if low <= self.threshold <= high else [note]
+
     def area_cells(self) -> list[str]:
         return [
             *map(text.count, self.sizes),
@@ -100,7 +108,9 @@ class Evaluation:
         about: dict[str, list[str]] = {}
         for name, figures in self.scores.items():
             for group, own in [(None, figures), *figures.groups.items()]:
-                for note in dict.fromkeys([*own.auc.notes, *own.average_precision.notes]):
+                for note in dict.fromkeys(
+                    [*own.auc.notes, *own.average_precision.notes, *own.beyond() * (group is None)]
+                ):
                     if group is None or note not in figures.auc.notes:
                         about.setdefault(note, []).append(
                             name if group is None else f"{name} in {group}"

@@ -96,7 +96,7 @@ def column(values: Any, name: str) -> Column:
         hint = " From predict_proba, pass the positive class's column: [:, 1]."
         raise InputError(
             f"{name} must hold one value for each case, but its shape is {array.shape}."
-            + (hint if array.shape[1:] == (2,) else "")
+            + (hint if array.shape[1:] == (2,) and "score" in name else "")
         )
     gaps = None
     if array.dtype.kind == "f" and len(array) and np.isnan(array.min()):

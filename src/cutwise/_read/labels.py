@@ -1,5 +1,6 @@
 """Which label is the positive one. It is stated or obvious, and never guessed."""
 
+import difflib
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,8 +8,41 @@ import numpy as np
 
 from cutwise._base import text
 from cutwise._base.arrays import Array, Bools
-from cutwise._base.errors import InputError
+from cutwise._base.errors import InputError, warn
 from cutwise._read.containers import factorize
+
+PAIRS = (
+    ("1", "0"),
+    ("1", "-1"),
+    ("true", "false"),
+    ("yes", "no"),
+    ("positive", "negative"),
+    ("阳性", "阴性"),
+)
+"""The labels in files that have an obvious positive, which is the first."""
+
+
+def meaning(label: Any) -> str:
+    """ "1" for any obvious positive, "0" for any obvious negative, and otherwise the label."""
+    word = str(label).strip().casefold().removesuffix(".0")
+    return next(("10"[pair.index(word)] for pair in PAIRS if word in pair), word)
+
+
+def warn_if_swapped(before: Any, now: Any) -> None:
+    """Two samples' positive labels differ, and not as a name differs from its recoding to 1."""
+    a, b = meaning(before), meaning(now)
+    if None not in (before, now) and a != b and a.isdigit() == b.isdigit():
+        warn(
+            f"The positive label was {text.quoted(before)}, but in the new cases it is "
+            f"{text.quoted(now)}. If those are different classes, correct pos_label=."
+        )
+
+
+def warn_of_no_positives(label: Any, pos_label: Any) -> None:
+    warn(
+        f"No row has the positive label {text.quoted(pos_label)}, so all rows, labelled "
+        f"{text.quoted(label)}, count as negatives. If they are not, correct pos_label=."
+    )
 
 
 def describe(counts: Mapping[Any, int]) -> str:
@@ -56,4 +90,12 @@ def positive_label(labels: list[Any], pos_label: Any, name: str = "y_true") -> A
     same_kind = isinstance(pos_label, str) == isinstance(labels[0], str)
     if pos_label not in labels and (len(labels) == 2 or not same_kind):
         raise InputError(f"pos_label is {text.quoted(pos_label)}, but {name} holds {found}.")
+    if pos_label not in labels and isinstance(pos_label, str):
+        a, b = meaning(labels[0]), meaning(pos_label)
+        if a == b or (
+            not a.endswith(b)
+            and not b.endswith(a)
+            and difflib.get_close_matches(a, [b], cutoff=0.8)
+        ):
+            warn_of_no_positives(labels[0], pos_label)  # A slip, unlike "normal" and "abnormal".
     return pos_label

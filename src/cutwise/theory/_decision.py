@@ -99,12 +99,13 @@ class Decision(Result):
     def __str__(self) -> str:
         rows = [["Call positive", self._where(self.positive_regions)]]
         if self.random_regions:
-            rows.append(
-                [
-                    f"  and with probability {self.randomization:.6g}",
-                    self._where(self.random_regions),
-                ]
+            chance, where = (
+                f"probability {self.randomization:.6g}",
+                self._where(self.random_regions),
             )
+            rows.append([f"  and with {chance}", where])
+            if not self.positive_regions:
+                rows = [[f"Call positive with {chance}", where]]
         rows += [
             ["Multiplier", f"{self.multiplier:.7g}"],
             ["False positive rate", f"{self.fpr:.6g}"],

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from cutwise import __version__
 from cutwise._base.errors import CutwiseError, CutwiseWarning, UnattainableError
@@ -28,6 +29,7 @@ from cutwise._present.cli.options import (
     Reading,
     SavedFile,
     Thresholds,
+    share,
 )
 
 BAD_INPUT, UNATTAINABLE = 2, 3
@@ -42,15 +44,28 @@ app = typer.Typer(
 
 
 def _run(work: Callable[[], int | None]) -> int:
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", CutwiseWarning)
+    failure = None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CutwiseWarning)
+        try:
             code = work()
-    except CutwiseError as error:
-        output.tell(f"Error: {output.in_flags(str(error))}")
-        return UNATTAINABLE if isinstance(error, UnattainableError) else BAD_INPUT
+        except CutwiseError as error:
+            failure = output.in_flags(str(error))
+            code = UNATTAINABLE if isinstance(error, UnattainableError) else BAD_INPUT
     output.notes(str(warning.message) for warning in caught if warning.category is CutwiseWarning)
+    if failure:
+        output.tell(f"Error: {failure}")
     return code or 0
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse an option that is given twice, since all but the last would be ignored."""
+        words = [word.partition("=")[0] for word in args]
+        for one in self.params:
+            if not one.multiple and sum(w[:1] == "-" and w in one.opts for w in words) > 1:
+                ctx.fail(f"Give {one.opts[0]} only once.")
+        return super().parse_args(ctx, args)
 
 
 def command(function: Callable[..., int | None]) -> None:
@@ -73,7 +88,7 @@ def command(function: Callable[..., int | None]) -> None:
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in flat}
-    app.command()(run)
+    app.command(cls=_Command)(run)
 
 
 def _version(wanted: bool) -> None:
@@ -129,10 +144,14 @@ def plan(
     limits: RateLimits,
     confidence: Confidence = 0.95,
     expected: Annotated[
-        float | None, Option(metavar="RATE", help="The true rate you expect, in the limit's terms.")
+        float | None,
+        Option(
+            parser=share, metavar="RATE", help="The true rate you expect, in the limit's terms."
+        ),
     ] = None,
     power: Annotated[
-        float | None, Option(metavar="CHANCE", help="Of then meeting the limit. Default 0.8.")
+        float | None,
+        Option(parser=share, metavar="CHANCE", help="Of then meeting the limit. Default 0.8."),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -1,5 +1,6 @@
 """The commands that measure: evaluate, calibrate and shift."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from cutwise._count.scale import NOTHING
 from cutwise._present import evaluation
 from cutwise._present.cli import output, parsing
 from cutwise._present.cli.options import Columns, Reading
+from cutwise._read.files.opening import is_workbook
 
 
 def evaluate(
@@ -40,8 +42,8 @@ def evaluate(
     output.notes(found.notes())
 
 
-def _counts(file: str, columns: Columns, reading: Reading, **more: Any) -> ScoreCounts:
-    with parsing.dataset(file, columns, reading, **more) as data:
+def _counts(file: str, columns: Columns, reading: Reading) -> ScoreCounts:
+    with parsing.dataset(file, columns, reading) as data:
         return count_score(data, 0, parsing.directions(columns)[0])
 
 
@@ -89,16 +91,16 @@ def shift(reference: str, new: str, columns: Columns, reading: Reading, as_json:
     parsing.refuse(columns, "shift", "by", "prevalence")
     if reference == new == "-":
         raise InputError("Only one of the two files can be standard input.")
-    before = _counts(reference, columns, reading)
-    after = _counts(
-        new, columns, reading, optional=frozenset({"label", "frequency", "weight", "cluster"})
+    books = is_workbook(reference), is_workbook(new)
+    first, second = (
+        reading if own or not any(books) else replace(reading, sheet=None) for own in books
     )
+    before = _counts(reference, columns, first)
+    optional = frozenset({"label", "frequency", "weight", "cluster"})
+    with parsing.dataset(new, columns, second, optional=optional) as data:
+        output.notes(parsing.absent_columns(tally_of(before).origin, data))
+        after = count_score(data, 0, before.lower_is_positive)
     old, now = tally_of(before), tally_of(after)
-    output.notes(
-        f"{new} has no column {text.quoted(name)}, so it is not used there."
-        for name, used in zip(old.origin[3:], now.origin[3:], strict=True)
-        if name and not used
-    )
     output.notes(
         f"{text.plural(t.n_dropped, 'row')} of {name} dropped."
         for name, t in ((reference, old), (new, now))

@@ -4,11 +4,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+
+
+def share(word: str) -> float:
+    """0.05 or 5%."""
+    try:
+        return float(str(word).replace("%", "e-2"))
+    except ValueError:
+        raise BadParameter("Give a number, such as 0.05 or 5%.") from None
 
 
 def _in(panel: str, flag: str, metavar: str | None, words: str) -> Any:
-    return Option(flag, metavar=metavar, help=words, rich_help_panel=panel, show_default=False)
+    parser = share if metavar in ("RATE", "LEVEL") else None
+    return Option(
+        flag, parser=parser, metavar=metavar, help=words, rich_help_panel=panel, show_default=False
+    )
 
 
 File = Annotated[
@@ -17,7 +28,7 @@ File = Annotated[
 ]
 SavedFile = Annotated[Path, Argument(metavar="RULE", help="A file that --save wrote.")]
 Json = Annotated[bool, Option("--json", help="Print strict JSON.")]
-Confidence = Annotated[float, Option(metavar="LEVEL", help="The confidence level.")]
+Confidence = Annotated[float, Option(parser=share, metavar="LEVEL", help="The confidence level.")]
 Thresholds = Annotated[
     list[str] | None,
     Option(

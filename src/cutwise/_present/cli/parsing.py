@@ -8,6 +8,7 @@ from typing import Any
 
 from cutwise._base import options, text
 from cutwise._base.errors import InputError
+from cutwise._count.tally import Origin
 from cutwise._decide.best_goals import BayesRisk, EqualError, FMeasure, Youden
 from cutwise._decide.goal import Goal
 from cutwise._decide.predictive_goals import MinNPV, MinPrecision
@@ -20,6 +21,13 @@ from cutwise._read.files.table import fold
 from cutwise._read.files.workspace import Workspace
 
 _MOST_SCORES = 50
+_DATA = (".csv", ".tsv", ".gz", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".jsonl")
+_WITHOUT = {
+    "label": "its cases are taken as unlabelled",
+    "frequency": "each row counts as one case",
+    "weight": "all rows weigh the same",
+    "cluster": "its rows are taken as independent",
+}
 _LIMITS: dict[str, tuple[Any, bool]] = {  # Each flag's goal, and whether it gives the complement.
     "max_fnr": (MaxFNR, False),
     "min_sensitivity": (MaxFNR, True),
@@ -122,7 +130,7 @@ def _is_part(target: Path, source: Path) -> bool:
     return not source.exists() and target.resolve().match(str(source.resolve()))
 
 
-def protect(target: Path, *sources: str | Path) -> None:
+def protect(target: Path, *sources: str | Path, is_data: bool = False) -> None:
     """Refuse an output that is, or would become part of, an input."""
     for source in sources:
         if source != "-" and _is_part(target, Path(source)):
@@ -130,8 +138,20 @@ def protect(target: Path, *sources: str | Path) -> None:
                 f"Writing {target} would overwrite or alter the input {source}. Choose another "
                 "name."
             )
+    if not is_data and target.suffix.lower() in _DATA:
+        raise InputError(f"{target} is the name of a data file. Use .json, or .html for a report.")
     if not target.absolute().parent.is_dir():
         raise InputError(f"Cannot write {target}: its folder does not exist.")
+
+
+def absent_columns(origin: Origin, data: Dataset) -> Iterator[str]:
+    """What follows from each column that earlier cases had and these lack."""
+    for role, effect in _WITHOUT.items():
+        if (name := getattr(origin, role)) and role not in data.names:
+            yield (
+                f"{data.table.name} has no {role} column {text.quoted(name)}, so {effect}. If it "
+                "has another name, rename it."
+            )
 
 
 @contextmanager

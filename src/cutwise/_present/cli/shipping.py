@@ -43,7 +43,7 @@ def apply(
     builders: dict[str, Any] = {**loading.BUILDERS, "calibrator": calibrator_from}
     found: applying.Saved = saved.load(rule, builders, "rule or calibrator")
     applying.check_output(target)
-    parsing.protect(target, file, rule)
+    parsing.protect(target, file, rule, is_data=True)
     grouped = isinstance(found, GroupRules)
     parsing.refuse(
         columns,
@@ -124,23 +124,15 @@ def check(
         **inherited,
     )
     with parsing.dataset(file, columns, reading, optional=frozenset(inherited)) as data:
-        absent = [name for role, name in inherited.items() if name and role not in data.names]
-        output.notes(
-            f"The rule was chosen with the column {text.quoted(name)}, which this file lacks."
-            for name in absent
-        )
+        output.notes(parsing.absent_columns(origin, data))
         if data.groups:
             groups = {
                 g: c
                 for g, c in count_groups(data, 0, first.lower_is_positive).items()
                 if c is not None
             }
-            rules = (
-                {str(g): r for g, r in found.items()}
-                if isinstance(found, GroupRules)
-                else dict.fromkeys(groups, first)
-            )
-            verdict = checking.check(GroupRules(rules), groups, confidence=confidence)
+            rules = GroupRules(dict.fromkeys(groups, first)) if isinstance(found, Rule) else found
+            verdict = checking.check(rules, groups, confidence=confidence)
         else:
             verdict = checking.check(
                 found, count_score(data, 0, first.lower_is_positive), confidence=confidence

@@ -16,12 +16,17 @@ from cutwise._decide.goal import LimitGoal
 from cutwise._decide.predictive_goals import PredictiveGoal
 from cutwise._decide.rules import GroupRules, Rule, Zone, members, promise_of
 from cutwise._present import charts
+from cutwise._present.cli.output import in_flags
 from cutwise._present.evaluation import Evaluation, Figures
 from cutwise._present.report.views import chart_json, view_json
 from cutwise._present.sweep import Sweep
 
 MOST_VIEWS = 100
 _MOST_OVERLAID = 7
+_PICKING = (
+    "Each rule's promise is for that score alone. Picking the best-looking score from this page "
+    "weakens it."
+)
 Outcome = Rule | GroupRules | Zone | str | None
 """A score's rule, the reason that it has none, or None if there was no goal."""
 
@@ -66,7 +71,7 @@ def _card(name: str, outcome: Outcome, figures: Figures) -> Card:
             f"Call positive when {condition}",
             "This threshold was given, not chosen for a goal, so nothing is promised.",
         )
-    warnings = list(outcome._all_notes())
+    warnings = list(map(in_flags, outcome._all_notes()))
     if isinstance(outcome, Rule):
         return Card(
             f"Call positive when {outcome._condition()}",
@@ -151,13 +156,8 @@ def render(
     tallies = {name: tally_of(sweeps[name, None].counts) for name in found.scores}
     first = next(iter(tallies.values()))
     if len(outcomes) > 1 and any(outcomes.values()):
-        notes = [
-            *notes,
-            (
-                "Each rule's promise is for that score alone. Picking the best-looking score from "
-                "this page weakens it."
-            ),
-        ]
+        notes = [*notes, _PICKING]
+    cards = [_card(name, outcomes[name], figures) for name, figures in found.scores.items()]
     here = files("cutwise._present.report")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
@@ -167,8 +167,8 @@ def render(
         sample_prevalence=text.percent(first.prevalence),
         stated=found.prevalence and text.stated(found.prevalence),
         samples={name: describe(tally) for name, tally in tallies.items()},
-        cards=[_card(name, outcomes[name], figures) for name, figures in found.scores.items()],
-        notes=notes,
+        cards=cards,
+        notes=[note for note in notes if not any(note in card.warnings for card in cards)],
         areas=found.area_rows(),
         comparisons=found.comparison_rows() if found.comparisons else [],
         level=text.stated(found.confidence),

@@ -11,15 +11,6 @@ from cutwise._read.files.numbers import MISSING
 from cutwise._read.files.table import Table, fold
 
 MOST_SPELLINGS = 1000
-_OBVIOUS = (
-    ("1", "0"),
-    ("1", "-1"),
-    ("true", "false"),
-    ("yes", "no"),
-    ("positive", "negative"),
-    ("阳性", "阴性"),
-)
-_SAME = {"true": "1", "false": "0"}
 
 
 class Spelling(NamedTuple):
@@ -45,17 +36,24 @@ def canonical(label: Any) -> str:
 def _positive(found: dict[str, str], stated: Any, where: str) -> str:
     """`found` maps each label's canonical form to how it is shown."""
     shown = text.listing(map(text.quoted, found.values()))
+    pair = next((pair for pair in labels.PAIRS if set(found) <= set(pair)), None)
     if stated is None:
-        for pair in _OBVIOUS:
-            if set(found) <= set(pair):
-                return pair[0]
-        raise InputError(f"{where} holds {shown}. Say which is positive with pos_label=.")
+        if pair is None:
+            raise InputError(f"{where} holds {shown}. Say which is positive with pos_label=.")
+        return pair[0]
     wanted = canonical(stated)
-    for label in found:
-        if _SAME.get(label, label) == _SAME.get(wanted, wanted):
-            return label
+    if wanted in found:
+        return wanted
+    if pair and labels.meaning(wanted) in ("0", "1"):  # A rule saved on 1/0 is checked on yes/no.
+        return pair[labels.meaning(wanted) == "0"]
     if len(found) > 1:
-        raise InputError(f"{where} holds {shown}, but pos_label= is {text.quoted(stated)}.")
+        raise InputError(
+            f"{where} holds {shown}, but the positive label is {text.quoted(stated)}. Say which is "
+            "positive with pos_label=."
+        )
+    for label in found:
+        if labels.meaning(label) != "0":
+            labels.warn_of_no_positives(found[label], stated)
     return wanted
 
 

@@ -1,5 +1,6 @@
 """The door for files: a table's wanted columns, validated, with faults named by row and column."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,17 +9,16 @@ import numpy as np
 
 from cutwise._base import text
 from cutwise._base.arrays import Array
-from cutwise._base.errors import InputError
+from cutwise._base.errors import InputError, warn
 from cutwise._base.files import PathLike
 from cutwise._read.files import classes
-from cutwise._read.files.numbers import trimmed
+from cutwise._read.files.numbers import MISSING, trimmed
 from cutwise._read.files.opening import Format, open_table
 from cutwise._read.files.staging import stage
 from cutwise._read.files.table import fold
 from cutwise._read.files.workspace import Workspace, literal
 
 MOST_GROUPS = 1000
-_DROP = 'Fill them in, or use missing="drop" to leave those rows out.'
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,10 @@ class Dataset:
         self.groups = self._groups() if "by" in self._at else []
         if not request.drop_missing:
             self._refuse_missing()
+        if self.table.has_blank_rows:
+            self._warn_of_a_total()
+        if "cluster" in self._at:
+            self._warn_of_unknown_clusters()
 
     def _where(self, role: str) -> str:
         return f"{self.table.name}, column {text.quoted(self.names[role])}"
@@ -192,9 +196,34 @@ class Dataset:
                 f"SELECT min(rowid) FROM cases WHERE {self._present} AND {self._sql[role]} IS NULL"
             )
             first = self.table.row(self.workspace.rows(query)[0][0])
+            effect = "leave them undecided" if self.request.every_column else "leave those rows out"
             raise InputError(
                 f"{self._where(role)} has {text.plural(found[role], 'missing value')}, the first "
-                f"in {first}. {_DROP}"
+                f'in {first}. Correct them, or use missing="drop" to {effect}.'
+            )
+
+    def _warn_of_a_total(self) -> None:
+        """Its label gives a totals row away, unless there is at most one positive, or no label."""
+        for position, last in self.workspace.rows(
+            "SELECT rowid, s0::DOUBLE FROM cases WHERE s0 IS NOT NULL "
+            f"AND rowid >= {self.n_rows - 20} ORDER BY rowid DESC LIMIT 1"
+        ):
+            ((total, n),) = self.workspace.rows("SELECT sum(s0), count_if(s0 != 0) FROM cases")
+            if n > 3 and 0 < abs(last) < math.inf and math.isclose(total, 2 * last, rel_tol=1e-6):
+                warn(
+                    f"{self._where('s0')}, {self.table.row(position)} is the sum of the rows above "
+                    "it, and is read as a case. If it is a total, remove it."
+                )
+
+    def _warn_of_unknown_clusters(self) -> None:
+        name = self._sql["cluster"]
+        for marker, n in self.workspace.rows(
+            f"SELECT {name}, count(*) FROM cases WHERE {_among(f'lower({name})', [*MISSING])} "
+            "GROUP BY 1 HAVING count(*) > 1 ORDER BY 1"
+        ):
+            warn(
+                f"{self._where('cluster')}: the {n:,} rows marked {text.quoted(marker)} are read "
+                "as one cluster. If their clusters are unknown, empty those cells."
             )
 
     def fetch(

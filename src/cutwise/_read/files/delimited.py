@@ -4,6 +4,7 @@ A clean file is read in place. One with a title, ragged blank rows or mixed line
 copied into a clean one by Python's csv module, which also knows the row number of any fault.
 """
 
+import codecs
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,6 +26,11 @@ def undecodable(name: str, encoding: str) -> InputError:
         f"{name} is not {encoding} text. If it is a table, give its encoding with encoding=, such "
         "as cp1252 (Western Windows), gbk (Chinese) or utf-16 (Excel's Unicode Text)."
     )
+
+
+def start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)
 
 
 def lines(path: Path, name: str) -> Iterator[str]:
@@ -70,6 +76,18 @@ def _check_width(name: str, header: Sequence[str]) -> None:
         raise InputError(f"{name} has {len(header):,} columns; the limit is {MOST_COLUMNS:,}.")
 
 
+def _misfit(where: str, row: list[str], width: int, *, first: bool) -> InputError:
+    advice = "Complete or remove the row."
+    if len(row) > width:
+        advice = "Put quotes round cells that hold the separator."
+    if first and len(row) == width + 1:
+        advice += " If the first cell is a row name from R, write the file with row.names=FALSE."
+    return InputError(
+        f"{where} has {text.plural(len(row), 'cell')} ({text.listing(map(text.quoted, row), 6)}), "
+        f"but the header has {width}. {advice}"
+    )
+
+
 def copied(
     name: str, header: list[str], first_row: int, rows: Iterable[list[str]], workspace: Workspace
 ) -> Table:
@@ -83,17 +101,7 @@ def copied(
         for number, row in enumerate(rows, first_row):
             if len(row) != width:
                 if "".join(row[0 if len(row) < named else width :]).strip():
-                    shown = text.listing(map(text.quoted, row), 6)
-                    advice = (
-                        "Put quotes round cells that hold the separator."
-                        if len(row) > width
-                        else "Complete or remove the row."
-                    )
-                    raise InputError(
-                        f"{name}, row {number}: there are {text.plural(len(row), 'cell')} "
-                        f"({shown}), "
-                        f"but the header has {width}. {advice}"
-                    )
+                    raise _misfit(f"{name}, row {number}", row, width, first=number == first_row)
                 row[width:] = [""] * (width - len(row))
             writer.writerow(row)
     return Table(
@@ -146,7 +154,7 @@ def open_delimited(path: Path, name: str, wanted: Sequence[str], workspace: Work
         except csv.Error as error:
             raise InputError(
                 f"{name}, row {number + 1}: a quoted cell is broken or the file is cut off "
-                f'({error}). Inside quotes, write a quote as "".'
+                f'({error}). Inside quotes, write a quote as "", not \\".'
             ) from None
 
     def row_number(position: int) -> str:  # DuckDB passes over empty lines.
@@ -167,6 +175,7 @@ def open_delimited(path: Path, name: str, wanted: Sequence[str], workspace: Work
         "no" if separator == "," else "often" if separator == ";" else "maybe",
         separator,
         has_blank_rows=len(header) > 1,  # In a lone column, a blank is a missing value.
+        has_bom=start(path).startswith(codecs.BOM_UTF8),
     )
     # After a header cell with another kind of line end in it, DuckDB silently reads no rows.
     in_place = not above and not re.search("[\r\n]", "".join(header))

@@ -9,9 +9,9 @@ from cutwise._base.errors import InputError
 from cutwise._read.files.table import Table
 from cutwise._read.files.workspace import Workspace, literal
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "\\n")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "#null!", "\\n", ".")
 """What stands for a missing label or number, in lower case."""
-_MISSING_NUMBER = (*MISSING, "none", "<na>", ".", "-nan")
+_MISSING_NUMBER = (*MISSING, "none", "<na>", "-nan")
 _SPACE = literal(" \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff")
 _LOOKALIKES = (
     "\u2212\uff0d\uff0e\uff0c\uff05" + "".join(map(chr, range(0xFF10, 0xFF1A))),

@@ -17,7 +17,7 @@ import duckdb
 from cutwise._base import options, text
 from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
-from cutwise._read.files.delimited import open_delimited, undecodable
+from cutwise._read.files.delimited import open_delimited, start, undecodable
 from cutwise._read.files.json_lines import open_json_lines
 from cutwise._read.files.parquet import open_parquet
 from cutwise._read.files.table import Table
@@ -25,6 +25,11 @@ from cutwise._read.files.workbook import open_workbook
 from cutwise._read.files.workspace import Workspace, first_line
 
 _PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_VERSIONED = {
+    "a Delta": "_delta_log",
+    "a Hudi": ".hoodie",
+    "an Iceberg": "metadata/*.metadata.json",
+}
 
 
 @dataclass(frozen=True)
@@ -46,11 +51,6 @@ class Format:
             ) from None
 
 
-def _start(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(64)
-
-
 def _kept(
     source: IO[Any] | gzip.GzipFile, workspace: Workspace, mode: str = "wb", **how: Any
 ) -> Path:
@@ -68,13 +68,32 @@ def parts_of(path: PathLike) -> list[Path]:
             p for p in root.rglob("*") if not any(n[0] in "._" for n in p.relative_to(root).parts)
         ]
         return sorted(
-            p
-            for p in found
-            if p.is_file() and (p.suffix == ".parquet" or _start(p)[:4] == _PARQUET)
+            p for p in found if p.is_file() and (p.suffix == ".parquet" or start(p)[:4] == _PARQUET)
         )
     if root.exists():
         return [root]
     return sorted(p for p in map(Path, glob.glob(os.fspath(path), recursive=True)) if p.is_file())
+
+
+def is_workbook(path: PathLike) -> bool:
+    return (
+        os.path.isfile(path)
+        and os.access(path, os.R_OK)
+        and start(Path(path)).startswith(_WORKBOOKS)
+    )
+
+
+def _refuse_versioned(name: str, parts: list[Path]) -> None:
+    """Such a table keeps the files of rows that were overwritten or deleted."""
+    for folder in {
+        above for own in {p.parent for p in parts} for above in (own / "_").absolute().parents
+    }:
+        for kind, marker in _VERSIONED.items():
+            if any(folder.glob(marker)):
+                raise InputError(
+                    f"{name} is in {kind} table, whose files also hold overwritten and deleted "
+                    "rows. Export it as plain Parquet, or use cutwise.spark."
+                )
 
 
 def _one_file(path: PathLike, name: str, workspace: Workspace) -> Path | list[Path]:
@@ -86,12 +105,14 @@ def _one_file(path: PathLike, name: str, workspace: Workspace) -> Path | list[Pa
     parts = parts_of(path)
     if not parts:
         raise InputError(
-            f"The folder {name} holds no Parquet files."
+            f"The folder {name} holds no Parquet files. Other formats must be one file."
             if Path(path).is_dir()
             else f"There is no file {name}."
         )
+    if parts != [Path(path)]:
+        _refuse_versioned(name, parts)
     if len(parts) > 1:
-        if other := next((part for part in parts if _start(part)[:4] != _PARQUET), None):
+        if other := next((part for part in parts if start(part)[:4] != _PARQUET), None):
             raise InputError(
                 f"{name} stands for several files, so all must be Parquet, but {other} is not."
             )
@@ -111,15 +132,17 @@ def _open(
     every_column: bool,
 ) -> Table:
     file = _one_file(path, name, workspace)
-    if isinstance(file, Path) and _start(file).startswith(_GZIP):
+    if isinstance(file, Path) and start(file).startswith(_GZIP):
         with gzip.open(file) as packed:  # DuckDB reads gzip on one thread.
             file = _kept(packed, workspace)
-    if isinstance(file, Path) and _start(file).startswith(_WORKBOOKS):
+    if isinstance(file, Path) and is_workbook(file):
         return open_workbook(file, name, wanted, workspace, form.sheet, form.decimal)
     if form.sheet is not None:
         raise InputError(f"{name} is not a workbook, so sheet= does not apply.")
-    if isinstance(file, list) or _start(file).startswith(_PARQUET):
-        return open_parquet(file if isinstance(file, list) else [file], name, workspace)
+    if isinstance(file, list) or start(file).startswith(_PARQUET):
+        return open_parquet(
+            file if isinstance(file, list) else [file], name, workspace, every_column=every_column
+        )
 
     def recoded(source: Path, encoding: str, newline: str | None) -> Path:
         try:
@@ -130,7 +153,7 @@ def _open(
 
     if codecs.lookup(form.encoding or "utf-8").name not in ("utf-8", "utf-8-sig"):
         file = recoded(file, form.encoding or "utf-8", "")
-    opens_object = b"".join(_start(file).removeprefix(codecs.BOM_UTF8).split()).startswith(b'{"')
+    opens_object = b"".join(start(file).removeprefix(codecs.BOM_UTF8).split()).startswith(b'{"')
     if opens_object or name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
         return open_json_lines(
             recoded(file, "utf-8-sig", None), name, wanted, every_column=every_column

@@ -51,8 +51,17 @@ def _true_names(
     return shown
 
 
-def open_parquet(parts: Sequence[Path], name: str, workspace: Workspace) -> Table:
+def open_parquet(
+    parts: Sequence[Path], name: str, workspace: Workspace, *, every_column: bool
+) -> Table:
     paths = f"[{', '.join(map(path_literal, parts))}]"
+    if every_column:
+        wide = f"SELECT name FROM parquet_schema({paths}) WHERE precision > 38 LIMIT 1"
+        for (column,) in workspace.rows(wide):
+            raise InputError(
+                f"{name}: column {text.quoted(column)} has decimals of over 38 digits, which would "
+                "be rounded in the copy. Save it as text."
+            )
     # A file's statistics ignore NaN, and by default DuckDB concludes from them that there is none.
     settings = "union_by_name = true, hive_partitioning = false, can_have_nan = true"
     source = f"read_parquet({paths}, {settings}"

@@ -33,6 +33,7 @@ class Table:
     separator: str | None = None
     """Of a CSV or TSV file."""
     has_blank_rows: bool = True
+    has_bom: bool = False
 
     def find(self, name: str) -> int:
         """The position of a column. An exact name wins over one that differs in case or padding."""
@@ -55,7 +56,9 @@ class Table:
 
     def listing(self) -> str:
         names = (text.quoted(column) for column in self.columns if column.strip())
-        return f"Its columns are {text.listing(names, 50)}."
+        lone = self.separator and len(self.columns) == 1
+        hint = " Cells must be separated by commas, semicolons, tabs or bars." if lone else ""
+        return f"Its columns are {text.listing(names, 50)}.{hint}"
 
 
 def fold(name: str) -> str:

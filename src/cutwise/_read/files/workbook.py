@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from cutwise._base import text
 from cutwise._base.errors import InputError
@@ -54,6 +54,16 @@ def _cell(value: Any, decimal: str) -> str:
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
 
 
+def _filled(sheet: CalamineSheet, header: int) -> list[list[Any]]:
+    """The rows. A cell that is merged down over several, as a patient's may be, is in each."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        if header < top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
+
+
 def _read(
     path: Path, name: str, wanted: Sequence[str], sheet: str | None
 ) -> tuple[str, list[list[Any]], int]:
@@ -81,7 +91,7 @@ def _read(
                 f"{name}: the sheets {text.listing(rivals)} all have these columns. Pick one with "
                 "sheet=."
             )
-        return best, book.get_sheet_by_name(best).to_python(skip_empty_area=False), at
+        return best, _filled(book.get_sheet_by_name(best), at), at
 
 
 def open_workbook(
