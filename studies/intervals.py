@@ -57,10 +57,8 @@ def _trial(world, rng, truth, slow):
         "`average_precision` at 2%",
         holds(cw.average_precision(counts, prevalence=STATED), truth["stated ap"]),
     )
-    table, stated = (
-        cw.confusion(mixed, THRESHOLD),
-        cw.confusion(counts, THRESHOLD, prevalence=STATED),
-    )
+    table = cw.confusion(mixed, THRESHOLD)
+    stated = cw.confusion(counts, THRESHOLD, prevalence=STATED)
     for name in (
         "sensitivity",
         "specificity",

@@ -81,10 +81,8 @@ def test_only_false_alarms_violate_a_floor_on_precision(rng):
 def test_another_positive_label_is_pointed_out(rng):
     y, x = binormal(rng, 100, 100)
     before = cw.tabulate(y, x, pos_label=False, lower_is_positive=True)
-    rule, forgotten = (
-        cw.choose_threshold(before, cw.MaxFPR(0.1)),
-        cw.tabulate(y, x, lower_is_positive=True),
-    )
+    rule = cw.choose_threshold(before, cw.MaxFPR(0.1))
+    forgotten = cw.tabulate(y, x, lower_is_positive=True)
     for use in lambda: cw.check(rule, forgotten), lambda: cw.diagnose_shift(before, forgotten):
         with pytest.warns(cw.CutwiseWarning, match="was False, but in the new cases it is 1"):
             use()

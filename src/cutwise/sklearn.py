@@ -70,10 +70,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     def _held_out(self, positive: Array, cluster: Any) -> Array:
         """Which rows are kept for the threshold. A cluster is never split."""
-        share, random = (
-            options.share(self.holdout, "holdout"),
-            check_random_state(self.random_state),
-        )
+        share = options.share(self.holdout, "holdout")
+        random = check_random_state(self.random_state)
         units = (
             np.arange(len(positive))
             if cluster is None
@@ -82,15 +80,13 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         kinds = sum(
             (np.bincount(units, positive == c) > 0) << c for c in map(int, self.goal._classes)
         )
-        real_mix = (
-            getattr(self.goal, "prevalence", None) == "sample"
-        )  # Its proof needs a plain random split.
+        # The proof at the sample's own prevalence needs a plain random split.
+        real_mix = getattr(self.goal, "prevalence", None) == "sample"
         held = np.zeros(units.max() + 1, bool)
         for kind in [None] if real_mix else [1, 2, 3]:
             members = random.permutation(np.flatnonzero(kinds if kind is None else kinds == kind))
-            held[
-                members[: min(math.ceil(len(members) * options.decimal(share)), len(members) - 1)]
-            ] = True
+            size = min(math.ceil(len(members) * options.decimal(share)), len(members) - 1)
+            held[members[:size]] = True
         return np.asarray(held[units])
 
     def fit(self, X: Any, y: Any, *, cluster: Any = None, **params: Any) -> Self:

@@ -147,10 +147,8 @@ def _softened(tally: Tally, data: Masses, share: float) -> tuple[Floats, Floats]
     half = min(share / tally.pos.effective, (1 - share) / tally.neg.effective) / 2
     order = np.arange(len(pos))
     above, below = pos * (order > _median(neg)), neg * (order < _median(pos))
-    among_pos, among_neg = (
-        _median(above if above.any() else pos),
-        _median(below if below.any() else neg),
-    )
+    among_pos = _median(above if above.any() else pos)
+    among_neg = _median(below if below.any() else neg)
     neg[among_pos] += half
     pos[among_neg] += half
     return pos, neg

@@ -52,6 +52,11 @@ def stated(share: float) -> str:
     return f"{(Decimal(repr(float(share))) * 100).normalize():f}%"
 
 
+def level(risk: float) -> str:
+    """The confidence that leaves this risk, which may be a share of a stated one."""
+    return stated(round(1 - risk, 2 - math.floor(math.log10(risk))))
+
+
 def count(mass: float) -> str:
     """A number of cases, or a sum of weights."""
     return f"{mass:,.0f}" if mass == int(mass) or mass >= 1000 else f"{mass:.4g}"

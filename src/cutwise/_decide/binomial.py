@@ -34,10 +34,9 @@ def too_few(
     needed = least_cases(limit, risk)
     best_limit = -math.expm1(math.log(risk) / n)
     best_confidence = -math.expm1(n * math.log1p(-limit))
-    level = text.stated(round(1 - risk, 2 - math.floor(math.log10(risk))))
     return UnattainableError(
-        f"A {goal} with {level} confidence needs at least "
-        f"{needed:,} {noun}, and this sample has {has or text.count(n)}.",
+        f"A {goal} with {text.level(risk)} confidence needs at least {needed:,} {noun}, "
+        f"and this sample has {has or text.count(n)}.",
         needed,
         best_limit,
         best_confidence,

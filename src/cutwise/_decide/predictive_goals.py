@@ -172,9 +172,8 @@ class PredictiveGoal(LimitGoal):
                 boundary(lambda c: bool(certifier(self.limit, 1 - c)), 0.0, 1 - risk, 8) or None
             )
             raise UnattainableError(
-                f"In this sample no threshold shows {self._describe()} with "
-                f"{text.stated(round(1 - risk, 9))} confidence. That takes more cases or a better "
-                "score.",
+                f"In this sample no threshold shows {self._describe()} with {text.level(risk)} "
+                "confidence. That takes more cases or a better score.",
                 None,
                 best_limit,
                 best_confidence,

@@ -106,10 +106,8 @@ def precision_recall(sweeps: Mapping[str, Sweep], prevalence: float | None) -> C
 
 def _probit_axis(label: str, values: Floats) -> Axis:
     shown = values[np.isfinite(values)]
-    low, high = (
-        min(shown.min(initial=0), -1.7) - 0.15,
-        min(max(shown.max(initial=0), 0.1), 2.4) + 0.15,
-    )
+    low = min(shown.min(initial=0), -1.7) - 0.15
+    high = min(max(shown.max(initial=0), 0.1), 2.4) + 0.15
     ticks: dict[float, str] = {}
     for share, at in zip(
         _PROBIT_TICKS.tolist()[::-1], special.ndtri(_PROBIT_TICKS).tolist()[::-1], strict=True

@@ -94,9 +94,8 @@ class Frame:
         for role, name in names.items():
             if (gaps := sum(row[f"no {role}"] for row in found)) and not drop:
                 raise InputError(
-                    f"The column {text.quoted(name)} has {text.plural(gaps, 'missing value')} (NaN "
-                    "or null). "
-                    'Use missing="drop" to leave those rows out.'
+                    f"The column {text.quoted(name)} has {text.plural(gaps, 'missing value')} "
+                    '(NaN or null). Use missing="drop" to leave those rows out.'
                 )
         counts = Counter({row["label"]: row["rows"] for row in found})
         self.n_dropped = counts.pop(None, 0)

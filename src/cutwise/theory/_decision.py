@@ -99,10 +99,8 @@ class Decision(Result):
     def __str__(self) -> str:
         rows = [["Call positive", self._where(self.positive_regions)]]
         if self.random_regions:
-            chance, where = (
-                f"probability {self.randomization:.6g}",
-                self._where(self.random_regions),
-            )
+            chance = f"probability {self.randomization:.6g}"
+            where = self._where(self.random_regions)
             rows.append([f"  and with {chance}", where])
             if not self.positive_regions:
                 rows = [[f"Call positive with {chance}", where]]

@@ -103,10 +103,9 @@ def plan(
         allowed = binomial.allowed_errors(n, goal.limit, risk)
         found["plans"].append({"goal": goal, "sample_size": n, "allowed_errors": allowed})
         lines.append(
-            f"{text.plural(n, goal._noun)} are needed for a {goal._describe()} with "
-            f"{text.stated(confidence)} "
-            f"confidence{', both at once' * (len(goals) > 1)}. The threshold may get {allowed:,} "
-            "of them wrong."
+            f"{text.plural(n, goal._noun)} are needed for a {goal._describe()} "
+            f"with {text.stated(confidence)} confidence{', both at once' * (len(goals) > 1)}. "
+            f"The threshold may get {allowed:,} of them wrong."
         )
     if expected is None:
         lines.append(
@@ -116,7 +115,6 @@ def plan(
     else:
         lines.append(
             f"With that many or more, a threshold whose true error rate is {text.stated(expected)} "
-            "passes with "
-            f"probability {text.stated(power)} or better."
+            f"passes with probability {text.stated(power)} or better."
         )
     output.show(found, as_json=as_json, text="\n".join(lines))

@@ -30,10 +30,8 @@ def evaluate(
     confidence: float,
     as_json: bool,
 ) -> None:
-    prevalence, confidence = (
-        parsing.prevalence(columns.prevalence),
-        options.share(confidence, "--confidence"),
-    )
+    prevalence = parsing.prevalence(columns.prevalence)
+    confidence = options.share(confidence, "--confidence")
     directions = parsing.directions(columns)
     thresholds = parsing.thresholds(threshold, len(directions) or 1)
     with parsing.dataset(file, columns, reading, several=True) as data:

@@ -80,7 +80,7 @@ def theory(
         }
         lines.append(
             f"At prevalence {text.stated(share)}, the rule's error rate is "
-            f"{figures['error_rate']:.6g}, "
-            f"and the average precision of x is {figures['average_precision']:.6g}."
+            f"{figures['error_rate']:.6g}, and the average precision of x is "
+            f"{figures['average_precision']:.6g}."
         )
     output.show(decision.to_dict() | figures, as_json=as_json, text="\n".join(lines))

@@ -85,24 +85,22 @@ def refuse(columns: Columns, command: str, *names: str) -> None:
             raise InputError(f"{command} cannot use {flag(name)}.")
 
 
+def confidence(given: Goals) -> float:
+    return 0.95 if given.confidence is None else options.share(given.confidence, "--confidence")
+
+
 def goals(given: Goals, stated: str | None) -> list[Goal]:
     """None, one, or the two of a zone with the one that rules out first."""
     share, found = prevalence(stated), {}
     if given.no_guarantee and given.confidence is not None:
         raise InputError("Give --confidence or --no-guarantee, not both.")
-    confidence = (
-        None
-        if given.no_guarantee
-        else 0.95
-        if given.confidence is None
-        else options.share(given.confidence, "--confidence")
-    )
+    level = None if given.no_guarantee else confidence(given)
     for name, (kind, complement) in _LIMITS.items():
         if (value := getattr(given, name)) is not None:
             limit = options.share(value, flag(name))
             more = {"prevalence": share or stated} if kind in (MinPrecision, MinNPV) else {}
             found[flag(name)] = kind(
-                options.complement(limit) if complement else limit, confidence, **more
+                options.complement(limit) if complement else limit, level, **more
             )
     is_zone = [goal._rules_in for goal in found.values()] == [False, True]
     if given.cost_fp is not None or given.cost_fn is not None:

@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from cutwise._base import files, options
+from cutwise._base import files
 from cutwise._base.errors import InputError, UnattainableError
 from cutwise._count.counts import tally_of
 from cutwise._present import evaluation
@@ -21,13 +21,9 @@ def report(
     given: Goals,
     threshold: list[str] | None,
 ) -> None:
-    goals, prevalence = (
-        deciding.parsed_goals(columns, given),
-        parsing.prevalence(columns.prevalence),
-    )
-    confidence = (
-        0.95 if given.confidence is None else options.share(given.confidence, "--confidence")
-    )
+    goals = deciding.parsed_goals(columns, given)
+    prevalence = parsing.prevalence(columns.prevalence)
+    confidence = parsing.confidence(given)
     directions = parsing.directions(columns)
     thresholds = parsing.thresholds(threshold, len(directions) or 1)
     parsing.protect(target, file)

@@ -116,17 +116,13 @@ class Dataset:
         return f"{self.table.name}, column {text.quoted(self.names[role])}"
 
     def _check_mass(self, role: str) -> None:
-        bad = f"{role} < 0 OR isinf({role})" + f" OR {role} != floor({role})" * (
-            role == "frequency"
-        )
+        bad, rule = f"{role} < 0 OR isinf({role})", "finite"
+        if role == "frequency":
+            bad += f" OR {role} != floor({role})"
+            rule = "a whole number of cases; for sampling weights use sample_weight="
         for position, value in self.workspace.rows(
             f"SELECT rowid, {role} FROM cases WHERE {bad} LIMIT 1"
         ):
-            rule = (
-                "a whole number of cases; for sampling weights use sample_weight="
-                if role == "frequency"
-                else "finite"
-            )
             raise InputError(
                 f"{self._where(role)}, {self.table.row(position)}: {value:g} must be 0 or more, "
                 f"and {rule}."
@@ -136,10 +132,10 @@ class Dataset:
         """At most `most` + 1 values, with their rows. An ID column is caught from its top."""
         for rows in "(SELECT rowid, * FROM cases LIMIT 20000)", "cases":
             found = self.workspace.rows(
-                f"SELECT {cell}, sum(n), min(at_) FROM (SELECT {role}_, count(*) AS n, min(rowid) "
-                "AS at_ "
-                f"FROM {rows} WHERE {self._present} GROUP BY 1) WHERE {cell} IS NOT NULL GROUP BY "
-                f"1 LIMIT {most + 1}"
+                f"SELECT {cell}, sum(n), min(at_) FROM ("
+                f"SELECT {role}_, count(*) AS n, min(rowid) AS at_ FROM {rows} "
+                f"WHERE {self._present} GROUP BY 1"
+                f") WHERE {cell} IS NOT NULL GROUP BY 1 LIMIT {most + 1}"
             )
             if len(found) > most:
                 break
@@ -157,8 +153,8 @@ class Dataset:
         kind = self.table.types[self._at["label"]]
         cell = "label_" if kind.endswith(("INT", "INTEGER", "BOOLEAN")) else "label_::VARCHAR"
         self._sql["label"] = (
-            f"CASE WHEN {_among(cell, positive)} THEN true WHEN {_among(cell, negative)} THEN "
-            "false END"
+            f"CASE WHEN {_among(cell, positive)} THEN true "
+            f"WHEN {_among(cell, negative)} THEN false END"
         )
         return label if positive or negative else None
 
@@ -184,13 +180,8 @@ class Dataset:
 
     def _refuse_missing(self) -> None:
         gaps = ", ".join(f"count_if({cell} IS NULL)" for cell in self._sql.values())
-        found = dict(
-            zip(
-                self._sql,
-                self.workspace.rows(f"SELECT {gaps} FROM cases WHERE {self._present}")[0],
-                strict=True,
-            )
-        )
+        (totals,) = self.workspace.rows(f"SELECT {gaps} FROM cases WHERE {self._present}")
+        found = dict(zip(self._sql, totals, strict=True))
         for role in (role for role in self._at if found[role]):
             query = (
                 f"SELECT min(rowid) FROM cases WHERE {self._present} AND {self._sql[role]} IS NULL"

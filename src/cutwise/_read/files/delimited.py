@@ -63,11 +63,10 @@ def head(path: Path, name: str) -> list[str]:
 def _select(path: Path, width: int, separator: str) -> str:
     columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))
     return (
-        f"SELECT * FROM read_csv({path_literal(path)}, auto_detect = false, header = true, skip = "
-        "0, "
+        f"SELECT * FROM read_csv({path_literal(path)}, auto_detect = false, header = true, "
         f"columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', escape = '\"', "
-        "comment = '', strict_mode = true, hive_partitioning = false, compression = 'none', "
-        f"max_line_size = {LONGEST_LINE}, buffer_size = {4 * LONGEST_LINE})"
+        "skip = 0, comment = '', strict_mode = true, hive_partitioning = false, "
+        f"compression = 'none', max_line_size = {LONGEST_LINE}, buffer_size = {4 * LONGEST_LINE})"
     )
 
 

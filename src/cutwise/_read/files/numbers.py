@@ -57,10 +57,8 @@ def _valid(cell: str, mark: str) -> str:
 def tidy(cell: str) -> str:
     """A cell without padding, case or look-alike signs; null if it stands for a missing value."""
     cell = f"lower(translate({trimmed(cell)}, {', '.join(map(literal, _LOOKALIKES))}))"
-    return (
-        f"CASE WHEN {cell} IN ({', '.join(map(literal, _MISSING_NUMBER))}) THEN NULL ELSE {cell} "
-        "END"
-    )
+    markers = ", ".join(map(literal, _MISSING_NUMBER))
+    return f"CASE WHEN {cell} IN ({markers}) THEN NULL ELSE {cell} END"
 
 
 class _Example(NamedTuple):
@@ -75,13 +73,8 @@ def _mark(
     way_out = "Say which mark is the decimal point with decimal=."
     if "dot" in found and "comma" in found:
         earlier, later = sorted([found["dot"], found["comma"]])
-        raise refuse(
-            later,
-            (
-                f"has another decimal mark than {text.quoted(earlier.cell)} above it. Use one mark "
-                "throughout."
-            ),
-        )
+        other = f"has another decimal mark than {text.quoted(earlier.cell)} above it."
+        raise refuse(later, f"{other} Use one mark throughout.")
     mark = "," if "comma" in found else "."
     doubtful = found.get("dot or group" if mark == "," else "comma or group")
     if "grouped" in found:

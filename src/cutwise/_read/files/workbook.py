@@ -41,8 +41,8 @@ def _check_size(path: Path, name: str) -> None:
                     if width * height > MOST_CELLS:
                         raise InputError(
                             f"{name} has a sheet of at least {height:,} rows by {width:,} columns; "
-                            "the "
-                            f"limit is {MOST_CELLS:,} cells. Delete stray cells, or save it as CSV."
+                            f"the limit is {MOST_CELLS:,} cells. Delete stray cells, or save it "
+                            "as CSV."
                         )
 
 
