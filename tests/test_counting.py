@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from support import TIED, binormal, cells, samples, slow_cells
 
 import cutwise as cw
-from cutwise._count import sorting, words
+from cutwise._base import threads
+from cutwise._count import dealing, words
 
 Y, X = [1, 0, 1, 0, 1], [0.9, 0.8, 0.7, 0.2, 0.2]
 BIG = 2**62
@@ -138,11 +139,14 @@ def test_the_counting_sort_matches_numpy(rng, shape, n):
     np.testing.assert_array_equal(values, want)
 
 
+@pytest.mark.parametrize("counting", [False, True])
 @pytest.mark.parametrize("design", [None, "frequency", "sample_weight", "cluster"])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_large_sort_matches_unique(rng, shape, design, monkeypatch):
-    monkeypatch.setattr(sorting, "_RANGE_ROWS", 10_000)
-    monkeypatch.setattr(sorting, "_CHUNK_ROWS", 25_000)
+def test_the_large_sort_matches_unique(rng, shape, design, counting, monkeypatch):
+    monkeypatch.setattr(words, "counting_is_faster", lambda: counting)
+    monkeypatch.setattr(threads, "workers", lambda: 5)
+    monkeypatch.setattr(dealing, "RANGE_ROWS", 10_000)
+    monkeypatch.setattr(dealing, "_CHUNK_ROWS", 25_000)
     n = 60_000
     y, x, w = rng.random(n) < 0.3, SHAPES[shape](rng, n), rng.integers(1, 5, n)
     lower = (design in (None, "cluster") and shape < "m") or design == "frequency"

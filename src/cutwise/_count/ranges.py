@@ -108,7 +108,7 @@ class Packed:
 
     def summary(self) -> Summary:
         first, last = self._keys(self.words[[0, -1]]).tolist()
-        pos = int(self._labels().sum())
+        pos = int(np.count_nonzero(self.words.astype(np.uint8) & 1))
         neg = len(self.words) - pos
         return Summary(first, last, Masses(pos, neg, pos, neg), pos, neg)
 
