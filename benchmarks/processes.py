@@ -29,7 +29,7 @@ print(rapidstats.metrics.average_precision(frame["y"], frame["x"]))
 ORDER_BY = """
 import sys, duckdb
 database = duckdb.connect(config={"memory_limit": "1GB", "temp_directory": sys.argv[1] + ".tmp"})
-rows = database.execute("SELECT y FROM read_parquet(?) ORDER BY x DESC", [sys.argv[1]])
+rows = database.read_parquet(sys.argv[1]).order("x DESC").select("y")
 positives = pairs = 0
 for batch in rows.to_arrow_reader(2**20):
     y = batch["y"].to_numpy(zero_copy_only=False)
