@@ -28,7 +28,7 @@ installs:
 floors: $(VENV)/has-dev
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(VENV)-floors
 	$(BIN)/uv pip install --quiet --python $(VENV)-floors --resolution lowest-direct -e '.[test,spark]'
-	$(VENV)-floors/bin/pytest -q -n auto --dist loadfile
+	$(VENV)-floors/bin/pytest -q -n auto --dist loadfile -W ignore::DeprecationWarning
 
 studies: $(VENV)/has-bench
 	$(BIN)/python studies/intervals.py

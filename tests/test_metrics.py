@@ -11,6 +11,11 @@ from support import TIED, binormal, samples
 import cutwise as cw
 from cutwise import metrics as ours
 
+recent = pytest.mark.skipif(
+    "drop_intermediate" not in inspect.signature(theirs.det_curve).parameters,
+    reason="this scikit-learn is older than the one that cutwise.metrics follows",
+)
+
 
 def agree(name, *arguments, **options):
     """Both give the same result and warn alike, or both raise ValueError."""
@@ -30,6 +35,7 @@ def agree(name, *arguments, **options):
             np.testing.assert_allclose(a, b, atol=1e-12)
 
 
+@recent
 @pytest.mark.parametrize("name", ours.__all__)
 def test_signatures(name):
     def shape(module):
@@ -41,6 +47,7 @@ def test_signatures(name):
     assert shape(ours) == shape(theirs)
 
 
+@recent
 @given(samples(TIED, least=1), st.booleans(), st.booleans(), st.randoms())
 def test_results(sample, weighted, drop, random):
     weights = [1, 2, *(random.choice([0, 0.5, 3]) for _ in sample[0][2:])] if weighted else None

@@ -200,7 +200,7 @@ class Dataset:
             f"AND rowid >= {self.n_rows - 20} ORDER BY rowid DESC LIMIT 1"
         ):
             ((total, n),) = self.workspace.rows("SELECT sum(s0), count_if(s0 != 0) FROM cases")
-            if n > 3 and 0 < abs(last) < math.inf and math.isclose(total, 2 * last, rel_tol=1e-6):
+            if n > 3 and 0 < abs(last) < math.inf and math.isclose(total, 2 * last, rel_tol=1e-7):
                 warn(
                     f"{self._where('s0')}, {self.table.row(position)} is the sum of the rows above "
                     "it, and is read as a case. If it is a total, remove it."
