@@ -26,6 +26,7 @@ def test_adjusting_matches_exact_arithmetic(p, a, b):
     assert found == (p if p in (0, 1) else pytest.approx(float(want), rel=1e-12, abs=1e-300))
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # Its successor is new in 1.10.
 @pytest.mark.parametrize("prevalence", [None, 0.05])
 def test_calibration_matches_scikit_learn(rng, prevalence):
     y, x = binormal(rng, 150, 350)

@@ -140,7 +140,7 @@ def test_every_engine_gives_the_same_answers(tabulate, kind):
     # Against peers too, on the ranks of the complete rows.
     complete = pa.table(columns).drop_null().to_pandas().dropna()
     scores = complete["x"].to_numpy() * (-1 if more["lower_is_positive"] else 1)
-    labels, ranks = complete["y"].to_numpy(bool), stats.rankdata(scores)
+    labels, ranks = complete["y"].to_numpy(bool), stats.rankdata(scores).astype(np.float64)
     weights = complete[next(iter(design))].to_numpy() if design else None
     for ours, peer in (cw.auc, roc_auc_score), (cw.average_precision, average_precision_score):
         assert ours(got).value == pytest.approx(
