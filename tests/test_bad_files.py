@@ -141,3 +141,33 @@ def test_a_table_with_a_history_is_refused(cli, write, tmp_path, marker):
 def test_what_is_probably_a_slip_gets_a_note(cli, write, content, options, note):
     run = cli("evaluate", write("cases", content), "--label y --score x", options)
     assert run.code == 0 and note in run.err
+
+
+DITTO = 'y,x,note\n1,0.9,fasting\n0,0.95,"\n1,0.2,\n0,0.7,"\n0,0.1,ok\n1,0.8,ok\n'
+
+
+@pytest.mark.parametrize(
+    ("content", "row", "lines"),
+    [
+        (DITTO, 3, 3),
+        (DITTO.replace("\n", "\r\n"), 3, 3),
+        (DITTO.replace("\n", "\r"), 3, 3),
+        (DITTO.replace(",", ";").replace(".", ","), 3, 3),
+        (DITTO.replace(",", "\t"), 3, 3),
+        ("Ward 4\n\n" + DITTO, 5, 3),
+        ('note,y,x\na,1,9\nb,0,1\n",0,-8\n",1,2', 4, 2),
+        ('who,y,note,x\n"Li, A",1,"tall,9\nB,0,6",3\nC,0,,1\n', 2, 2),
+    ],
+)
+def test_rows_between_stray_quotes_get_a_note(cli, write, content, row, lines):
+    run = cli("evaluate", write("cases", content), "--label y --score x")
+    assert run.code == 0 and f"row {row}: quotes join {lines} lines" in " ".join(run.err.split())
+
+
+@pytest.mark.parametrize(
+    "note", ["fasting\nseen twice", "pale, tired, thin\nno fever, no cough, no rash", "\n1\n2,3\n"]
+)
+def test_a_note_of_several_lines_is_no_slip(cli, write, note):
+    content = f'y,x,note\n1,0.9,"{note}"\n0,0.95,\n\n1,0.2,"a, 1, b"\n0,0.1,ok\n'
+    run = cli("evaluate", write("cases", content), "--label y --score x")
+    assert run.code == 0 and "quotes" not in run.err

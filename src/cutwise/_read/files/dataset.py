@@ -14,6 +14,7 @@ from cutwise._base.files import PathLike
 from cutwise._read.files import classes
 from cutwise._read.files.numbers import MISSING, trimmed
 from cutwise._read.files.opening import Format, open_table
+from cutwise._read.files.quotes import warn_of_stray_quotes
 from cutwise._read.files.staging import stage
 from cutwise._read.files.table import fold
 from cutwise._read.files.workspace import Workspace, literal
@@ -109,6 +110,7 @@ class Dataset:
             self._refuse_missing()
         if self.table.has_blank_rows:
             self._warn_of_a_total()
+        warn_of_stray_quotes(self.table, self.n_rows, self._at["s0"], workspace)
         if "cluster" in self._at:
             self._warn_of_unknown_clusters()
 

@@ -175,6 +175,7 @@ def open_delimited(path: Path, name: str, wanted: Sequence[str], workspace: Work
         separator,
         has_blank_rows=len(header) > 1,  # In a lone column, a blank is a missing value.
         has_bom=start(path).startswith(codecs.BOM_UTF8),
+        text_file=(path, above + 1),
     )
     # After a header cell with another kind of line end in it, DuckDB silently reads no rows.
     in_place = not above and not re.search("[\r\n]", "".join(header))

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from cutwise._base import text
@@ -34,6 +35,8 @@ class Table:
     """Of a CSV or TSV file."""
     has_blank_rows: bool = True
     has_bom: bool = False
+    text_file: tuple[Path, int] | None = None
+    """A CSV or TSV file as UTF-8, and the number of its header row."""
 
     def find(self, name: str) -> int:
         """The position of a column. An exact name wins over one that differs in case or padding."""

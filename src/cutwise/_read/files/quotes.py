@@ -1,0 +1,69 @@
+"""Rows lost between two stray quotes, such as ditto marks.
+
+Such a file is valid CSV: the rows between the quotes are one cell of several lines. Only the look
+of those lines tells them from a long note, so this is cause for a warning and not for a refusal.
+"""
+
+from functools import partial
+from pathlib import Path
+
+from cutwise._base.errors import warn
+from cutwise._read.files.table import Table
+from cutwise._read.files.workspace import Workspace, literal
+
+_BLOCK = 1 << 18
+_LINE_ENDS = literal(r"[\r\n]+")
+
+
+def _has_quotes(path: Path) -> bool:
+    with path.open("rb") as file:
+        return any(b'"' in block for block in iter(partial(file.read, _BLOCK), b""))
+
+
+def _count_lines(path: Path) -> int:
+    ends, block = 0, ""
+    with path.open(encoding="latin-1") as file:  # Line ends are the same bytes as in UTF-8.
+        for block in iter(partial(file.read, _BLOCK), ""):
+            ends += block.count("\n")
+    return ends + (not block.endswith("\n"))
+
+
+def _cells(width: int) -> str:
+    return ", ".join(f"c{i}" for i in range(width))
+
+
+def _lines_like_rows(width: int, separator: str, score: int) -> str:
+    """How many of a row's lines have the header's width, and a number where the score belongs."""
+    mark = literal(separator)
+    cells = (
+        f"[CASE WHEN regexp_matches(cell, {_LINE_ENDS}) THEN cell "
+        f"ELSE replace(coalesce(cell, ''), {mark}, ' ') END FOR cell IN [{_cells(width)}]]"
+    )
+    lines = f"regexp_split_to_array(array_to_string({cells}, {mark}), {_LINE_ENDS})"
+    return (
+        f"len([1 FOR cells IN [string_split(line, {mark}) FOR line IN {lines}] "
+        f"IF len(cells) = {width} AND regexp_matches(cells[{score + 1}], '^\\W*\\d')])"
+    )
+
+
+def warn_of_stray_quotes(table: Table, n_rows: int, score: int, workspace: Workspace) -> None:
+    """`score` is the position of a score column. A file with a line for each row is not parsed."""
+    if table.text_file is None or table.separator is None:
+        return
+    path, header_row = table.text_file
+    if not _has_quotes(path) or _count_lines(path) <= header_row + n_rows:
+        return
+    width = len(table.columns)
+    joined = (
+        f"CASE WHEN regexp_matches(concat({_cells(width)}), {_LINE_ENDS}) "
+        f"THEN {_lines_like_rows(width, table.separator, score)} END"
+    )
+    counts = f"SELECT {joined} AS n FROM ({table.sql})"
+    if not workspace.rows(f"SELECT 1 FROM ({counts}) WHERE n > 1 LIMIT 1"):
+        return
+    numbered = f"SELECT row_number() OVER () - 1, n FROM ({counts})"  # This takes one thread.
+    ((position, n),) = workspace.rows(f"SELECT * FROM ({numbered}) WHERE n > 1 LIMIT 1")
+    warn(
+        f"{table.name}, {table.row(position)}: quotes join {n:,} lines that look like rows, and "
+        'they are read as one case. If a " there is a ditto or inch mark, remove it.'
+    )
