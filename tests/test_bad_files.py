@@ -171,3 +171,12 @@ def test_a_note_of_several_lines_is_no_slip(cli, write, note):
     content = f'y,x,note\n1,0.9,"{note}"\n0,0.95,\n\n1,0.2,"a, 1, b"\n0,0.1,ok\n'
     run = cli("evaluate", write("cases", content), "--label y --score x")
     assert run.code == 0 and "quotes" not in run.err
+
+
+@pytest.mark.parametrize("last", [b'"caf\xe9"\n\n', b'"caf\xe9\nau lait"\n'])
+def test_a_wrong_encoding_met_by_the_quote_check_is_named(cli, write, last):
+    content = b"y,x,note\n" + b"1,0.9,ok\n0,0.1,ok\n" * 2500 + b"1,0.5," + last
+    path = write("cases", content)
+    run = cli("evaluate", path, "--label y --score x")
+    assert run.code == 2 and "is not UTF-8 text" in " ".join(run.err.split())
+    assert cli("evaluate", path, "--label y --score x --encoding cp1252").code == 0

@@ -4,10 +4,12 @@ Such a file is valid CSV: the rows between the quotes are one cell of several li
 of those lines tells them from a long note, so this is cause for a warning and not for a refusal.
 """
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from cutwise._base.errors import warn
+from cutwise._read.files.staging import scan
 from cutwise._read.files.table import Table
 from cutwise._read.files.workspace import Workspace, literal
 
@@ -58,11 +60,16 @@ def warn_of_stray_quotes(table: Table, n_rows: int, score: int, workspace: Works
         f"CASE WHEN regexp_matches(concat({_cells(width)}), {_LINE_ENDS}) "
         f"THEN {_lines_like_rows(width, table.separator, score)} END"
     )
-    counts = f"SELECT {joined} AS n FROM ({table.sql})"
-    if not workspace.rows(f"SELECT 1 FROM ({counts}) WHERE n > 1 LIMIT 1"):
+
+    def first(position: str) -> Callable[[Table], str]:
+        return lambda t: (
+            f"SELECT * FROM (SELECT {position}, {joined} AS n FROM ({t.sql})) WHERE n > 1 LIMIT 1"
+        )
+
+    table, found = scan(workspace, table, first("NULL"))  # Numbering rows would take one thread.
+    if not found:
         return
-    numbered = f"SELECT row_number() OVER () - 1, n FROM ({counts})"  # This takes one thread.
-    ((position, n),) = workspace.rows(f"SELECT * FROM ({numbered}) WHERE n > 1 LIMIT 1")
+    table, ((position, n),) = scan(workspace, table, first("row_number() OVER () - 1"))
     warn(
         f"{table.name}, {table.row(position)}: quotes join {n:,} lines that look like rows, and "
         'they are read as one case. If a " there is a ditto or inch mark, remove it.'

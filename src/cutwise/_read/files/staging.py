@@ -5,7 +5,7 @@ only such files pay.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -25,14 +25,16 @@ class Staged(NamedTuple):
     decimal: str = "."
 
 
-def _created(workspace: Workspace, table: Table, query: Callable[[Table], str]) -> Table:
+def scan(
+    workspace: Workspace, table: Table, query: Callable[[Table], str]
+) -> tuple[Table, list[tuple[Any, ...]]]:
+    """The table, mended if DuckDB refuses it, and the rows of a query that reads it."""
     try:
-        workspace.rows(query(table), f"Reading {table.name}")
+        return table, workspace.rows(query(table), f"Reading {table.name}")
     except duckdb.Error as error:
         if table.mend is None:
             raise unreadable(table.name, error) from None
-        return _created(workspace, table.mend(), query)
-    return table
+        return scan(workspace, table.mend(), query)
 
 
 def _is_clean(workspace: Workspace, table: Table, parsed: list[str], texts: dict[str, int]) -> bool:
@@ -75,7 +77,7 @@ def stage(
         create = (
             f"CREATE OR REPLACE TABLE cases AS SELECT {', '.join(['false AS blank', *kept, *fast])}"
         )
-        table = _created(
+        table, _ = scan(
             workspace, table, lambda t: f"{create} FROM (SELECT *, {inner} FROM ({t.sql}))"
         )
         if _is_clean(workspace, table, parsed, texts):
@@ -95,7 +97,8 @@ def stage(
         f"CREATE OR REPLACE TABLE raw AS SELECT {', '.join([f'{blank} AS blank', *cells, *tidied])}"
     )
     workspace.rows("DROP TABLE IF EXISTS cases")
-    table, notes = _created(workspace, table, lambda t: f"{create} FROM ({t.sql})"), []
+    table, _ = scan(workspace, table, lambda t: f"{create} FROM ({t.sql})")
+    notes = []
     mark = "."
     for name in parsed:
         casts[name], mark, percent = numbers.careful(workspace, table, numeric[name], decimal)
