@@ -30,16 +30,12 @@ def _count_lines(path: Path) -> int:
     return ends + (not block.endswith("\n"))
 
 
-def _cells(width: int) -> str:
-    return ", ".join(f"c{i}" for i in range(width))
-
-
-def _lines_like_rows(width: int, separator: str, score: int) -> str:
+def _lines_like_rows(table: Table, separator: str, score: int) -> str:
     """How many of a row's lines have the header's width, and a number where the score belongs."""
-    mark = literal(separator)
+    mark, width = literal(separator), len(table.columns)
     cells = (
         f"[CASE WHEN regexp_matches(cell, {_LINE_ENDS}) THEN cell "
-        f"ELSE replace(coalesce(cell, ''), {mark}, ' ') END FOR cell IN [{_cells(width)}]]"
+        f"ELSE replace(coalesce(cell, ''), {mark}, ' ') END FOR cell IN [{table.cells}]]"
     )
     lines = f"regexp_split_to_array(array_to_string({cells}, {mark}), {_LINE_ENDS})"
     return (
@@ -55,10 +51,9 @@ def warn_of_stray_quotes(table: Table, n_rows: int, score: int, workspace: Works
     path, header_row = table.text_file
     if not _has_quotes(path) or _count_lines(path) <= header_row + n_rows:
         return
-    width = len(table.columns)
     joined = (
-        f"CASE WHEN regexp_matches(concat({_cells(width)}), {_LINE_ENDS}) "
-        f"THEN {_lines_like_rows(width, table.separator, score)} END"
+        f"CASE WHEN regexp_matches(concat({table.cells}), {_LINE_ENDS}) "
+        f"THEN {_lines_like_rows(table, table.separator, score)} END"
     )
 
     def first(position: str) -> Callable[[Table], str]:

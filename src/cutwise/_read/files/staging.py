@@ -85,10 +85,7 @@ def stage(
 
     blank = "false"
     if table.has_blank_rows:
-        blank = (
-            numbers.trimmed(f"concat({', '.join(f'c{i}' for i in range(len(table.columns)))})")
-            + " = ''"
-        )
+        blank = numbers.trimmed(f"concat({table.cells})") + " = ''"
     cells = [f"c{i}" for i in sorted({*numeric.values(), *texts.values()})]
     tidied = [
         f"{numbers.tidy(f'c{i}')} AS t{i}" for i in sorted({numeric[name] for name in parsed})

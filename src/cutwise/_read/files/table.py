@@ -38,6 +38,11 @@ class Table:
     text_file: tuple[Path, int] | None = None
     """A CSV or TSV file as UTF-8, and the number of its header row."""
 
+    @property
+    def cells(self) -> str:
+        """Every column of `sql`, as an SQL list."""
+        return ", ".join(f"c{i}" for i in range(len(self.columns)))
+
     def find(self, name: str) -> int:
         """The position of a column. An exact name wins over one that differs in case or padding."""
         for form in (str, str.strip, fold):
