@@ -148,17 +148,6 @@ def test_unequal_weights_give_an_approximate_guarantee(rng, goal):
     assert "about 95%" in str(rules[0])
 
 
-def test_weights_constant_in_the_limited_class_stay_exact(rng):
-    y, x = binormal(rng, 200, 200)
-    rule = cw.choose_threshold(
-        cw.tabulate(y, x, sample_weight=np.where(y, rng.random(200 * 2), 0.1)), cw.MaxFPR(0.05)
-    )
-    assert (rule.guarantee, rule.threshold) == (
-        "exact",
-        cw.choose_threshold(cw.tabulate(y, x), cw.MaxFPR(0.05)).threshold,
-    )
-
-
 @given(samples(), GOALS, st.booleans())
 def test_predict_reproduces_the_confusion_and_the_printed_rule(sample, goal, lower):
     y, x = sample

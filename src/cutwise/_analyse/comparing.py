@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from cutwise._analyse import areas
-from cutwise._analyse.band import independent_units
 from cutwise._analyse.score_interval import roc_model, score_limits
 from cutwise._analyse.spread import Spread, design_notes, row_moments, spread
+from cutwise._analyse.weights import independent_units
 from cutwise._base import options, text, threads
 from cutwise._base.arrays import Floats
 from cutwise._base.errors import InputError

@@ -11,6 +11,7 @@ import numpy as np
 from cutwise._analyse import proportions, rate_intervals, rates
 from cutwise._analyse.rates import Cells
 from cutwise._analyse.spread import WEIGHTED
+from cutwise._analyse.weights import unseen_weights
 from cutwise._base import options, text
 from cutwise._base.arrays import Floats
 from cutwise._base.errors import InputError, warn
@@ -217,7 +218,8 @@ def cells_by_cluster(tally: Tally, edge: int) -> Floats:
 def confusion_at(tally: Tally, edge: int, prevalence: float | None = None) -> Confusion:
     called, rest = sides(tally, edge)
     cells = [called.pos, called.neg, rest.pos, rest.neg]
-    design, heaviest = None, (tally.pos.heaviest, tally.neg.heaviest)
+    unseen_pos, unseen_neg = unseen_weights(tally)
+    design, heaviest = None, (unseen_pos.heaviest, unseen_neg.heaviest)
     if tally.n_clusters:
         by_cluster = cells_by_cluster(tally, edge)
         gram = np.einsum("ij,ik->jk", by_cluster, by_cluster)

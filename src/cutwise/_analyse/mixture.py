@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from cutwise._analyse.band import independent_units
 from cutwise._analyse.two_samples import common_scale, grid
+from cutwise._analyse.weights import independent_units
 from cutwise._base import options, text
 from cutwise._base.arrays import Array, Floats
 from cutwise._base.errors import warn

@@ -3,8 +3,8 @@
 Clopper and Pearson's upper limit is a quantile of the beta distribution that results from adding
 one more hit to the sample. With weights or clusters we add one more *unit*, all hits, and match the
 beta distribution's variance to the design's. For plain cases that is their limit exactly. The unit
-is of typical size, or the class's heaviest case if that is more: rare errors may be just the cases
-that were rarely sampled.
+is of typical size, or the heaviest case that the design could give if that is more: rare errors may
+be just the cases that were rarely sampled.
 """
 
 from typing import Any, NamedTuple
@@ -48,12 +48,15 @@ class Proportion(NamedTuple):
     def std_error(self) -> Any:
         return divide(np.sqrt(self._squares(self.value)), self.hit + self.miss)
 
-    def beta(self) -> tuple[Any, Any]:
-        """The beta distribution for the upper limit: (hits + 1, misses) for plain cases."""
+    def beta(self, unit: Any = None) -> tuple[Any, Any]:
+        """The beta distribution for the upper limit: (hits + 1, misses) for plain cases.
+
+        `unit` is the mass to add, where more is known of it than these sums tell.
+        """
         total = self.hit + self.miss
-        unit = np.maximum(
-            divide(self.hit_sq + 2 * self.cross + self.miss_sq, total), self.heaviest_hit
-        )
+        if unit is None:
+            typical = divide(self.hit_sq + 2 * self.cross + self.miss_sq, total)
+            unit = np.maximum(typical, self.heaviest_hit)
         p, q = (self.hit + unit) / (total + unit), self.miss / (total + unit)
         size = divide(p * q * (total + unit) ** 2, self._squares(p) + (q * unit) ** 2)
         return p * size, q * size
@@ -81,4 +84,4 @@ class Proportion(NamedTuple):
 def within_class(cases: Class, mass: Any, sq: Any) -> Proportion:
     """The share of one class that has this mass and these squared weights."""
     rest = np.maximum(cases.mass - mass, 0), np.maximum(cases.sq - sq, 0)
-    return Proportion(mass, rest[0], sq, rest[1], 0.0, cases.heaviest, cases.heaviest)
+    return Proportion(mass, rest[0], sq, rest[1])

@@ -43,7 +43,7 @@ class Table(NamedTuple):
     cells: Floats
     gram: Floats
     heaviest: tuple[float, float] = (1.0, 1.0)
-    """The largest weight among the positives, and among the negatives."""
+    """The largest weight that a positive could have, and a negative."""
 
     def proportion(self, hit: Floats, miss: Floats) -> Proportion:
         products = hit @ self.gram @ hit, miss @ self.gram @ miss, hit @ self.gram @ miss

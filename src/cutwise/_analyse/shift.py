@@ -5,11 +5,11 @@ import math
 import numpy as np
 from scipy import special
 
-from cutwise._analyse.band import independent_units
 from cutwise._analyse.comparing import holm
 from cutwise._analyse.confusion import confusion_at, table_of
 from cutwise._analyse.rate_intervals import FN, FP, TN, TP
 from cutwise._analyse.two_samples import common_scale, grid
+from cutwise._analyse.weights import independent_units, tail_units
 from cutwise._base import options, text
 from cutwise._base.arrays import Floats
 from cutwise._base.results import Result, result
@@ -144,9 +144,8 @@ def diagnose_shift(
     gaps = abs(after - before).max(axis=1)
     units = np.array([independent_units(old), independent_units(new)]).T
     noise = np.sqrt((1 / units).sum(axis=1))
-    # A tail may hold just the heaviest cases.
-    least = np.array([[c.mass / c.heaviest for c in (t.pos, t.neg)] for t in (old, new)]).T
-    tails = list(map(_tail_p_value, np.stack([before, after], axis=1), np.minimum(units, least)))
+    least = np.array([tail_units(old), tail_units(new)]).T
+    tails = list(map(_tail_p_value, np.stack([before, after], axis=1), least))
     middles = special.kolmogorov(gaps / noise)
     by_class = np.minimum(np.array(tails) / _TAILS, middles / (1 - _TAILS))
     p_values = holm([_prior_p_value(old, new), *by_class])

@@ -52,6 +52,12 @@ def stated(share: float) -> str:
     return f"{(Decimal(repr(float(share))) * 100).normalize():f}%"
 
 
+def rounded(share: float, *, up: bool) -> str:
+    """A percentage rounded up or down, to three significant digits of it or of its complement."""
+    scale = 10 ** (2 - math.floor(math.log10(max(min(share, 1 - share), 1e-12))))
+    return stated((math.ceil if up else math.floor)(share * scale) / scale)
+
+
 def level(risk: float) -> str:
     """The confidence that leaves this risk, which may be a share of a stated one."""
     return stated(round(1 - risk, 2 - math.floor(math.log10(risk))))

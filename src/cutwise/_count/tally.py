@@ -134,6 +134,11 @@ class Tally:
         check_totals(self.pos.n + self.neg.n, [])
         self.even = not weighted or _even(pos_weights + neg_weights)
 
+    @property
+    def even_in_classes(self) -> bool:
+        """Whether weights are constant within both classes, and so cannot depend on the score."""
+        return self.pos.even and self.neg.even
+
     def fold(self, kernel: Callable[[Block], T], only: Iterable[int] | None = None) -> list[T]:
         """The kernel's result for each range, or for the ranges numbered in `only`, in order.
 

@@ -48,10 +48,6 @@ def _sharing(goals: Iterable[Goal], *, independent: bool) -> Sharing:
     return Sharing(max(1, sum(_confidence(goal) is not None for goal in goals)), independent)
 
 
-def _is_floor(goal: Goal) -> bool:
-    return isinstance(goal, LimitGoal) and goal._is_floor
-
-
 def _degenerate(tally: Tally, table: Confusion, goal: Goal) -> str | None:
     """A warning for a rule that makes only one kind of call, unless one class alone explains it."""
     everything, nothing = not (table.fn or table.tn), not (table.tp or table.fp)
@@ -121,7 +117,7 @@ def choose_threshold(counts: ScoreCounts, goal: Goal) -> Rule:
     try:
         chosen = _pick(tally, goal, Sharing())
     except UnattainableError as error:
-        raise Sharing().refusal(error, "", floor=_is_floor(goal)) from None
+        raise Sharing().refusal(error, "", goal) from None
     return _rule(tally, goal, chosen, goal._prevalence)
 
 
@@ -168,7 +164,7 @@ def choose_thresholds(
         )
         why = f"For {among} groups to hold at once, each needs a higher confidence. " * (among > 1)
         prefix = f"{who}{why}In {text.quoted(group)}: "
-        raise sharing.refusal(failures[group], prefix, floor=_is_floor(goals[group]))
+        raise sharing.refusal(failures[group], prefix, goals[group])
     return GroupRules(
         {
             g: _rule(tallies[g], goals[g], p, goals[g]._prevalence, f"{g}: ")
@@ -228,7 +224,7 @@ def choose_zone(counts: ScoreCounts, *, rule_out: Goal, rule_in: Goal) -> Zone:
     if failures:
         goal = worst(failures)
         why = "For both limits to hold at once, each needs a higher confidence. "
-        raise sharing.refusal(failures[goal], why * (sharing.among > 1), floor=_is_floor(goal))
+        raise sharing.refusal(failures[goal], why * (sharing.among > 1), goal)
     out, within = picks
     notes: tuple[str, ...] = ()
     crossed = within.cut >= out.cut

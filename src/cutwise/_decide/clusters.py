@@ -21,7 +21,7 @@ class ClusterErrors:
     """One class's rows, grouped into the clusters that hold any."""
 
     def __init__(self, tally: Tally, positive: bool) -> None:
-        if not (tally.pos if positive else tally.neg).even:
+        if not tally.even_in_classes:
             raise InputError(
                 "A limit over clusters counts each cluster equally, so it cannot also honour "
                 "weights that vary within a class. Leave out sample_weight= or cluster=."

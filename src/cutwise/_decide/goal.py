@@ -103,6 +103,10 @@ class LimitGoal(Goal):
             f"{self._words} {'at least' if self._is_floor else 'at most'} {text.stated(self.limit)}"
         )
 
+    def _offer(self, limit: float) -> str:
+        """A limit that a refusal offers instead, rounded to the side on which it stays true."""
+        return f"a limit of {text.rounded(limit, up=not self._is_floor)}"
+
 
 def checked_goal(goal: Any, name: str = "goal") -> Goal:
     if not isinstance(goal, Goal):

@@ -12,7 +12,9 @@ from cutwise._analyse import rate_intervals, rates
 from cutwise._analyse.confusion import confusion_at, table_of
 from cutwise._analyse.proportions import Proportion, within_class
 from cutwise._analyse.rates import Cells
+from cutwise._analyse.weights import UnseenError, unseen_weights
 from cutwise._base import options, text
+from cutwise._base.arrays import divide
 from cutwise._base.errors import InputError, UnattainableError
 from cutwise._base.solve import boundary
 from cutwise._count.cuts import thinned
@@ -50,16 +52,21 @@ def _staircase(tally: Tally, rules_in: bool, *, real_mix: bool) -> tuple[list[in
     )
     rank_low = np.maximum(np.append(0, rank[:-1]), rank * math.exp(-_STEP) - 1e-9)
     n_hits, n_false = (np.full(len(cuts), float(c.n)) for c in (hit_class, false_class))
-    if tally.even or (hit_class.even and false_class.even and not real_mix):
+    if tally.even or (tally.even_in_classes and not real_mix):
         hits = rank_low = np.ceil(rank_low)
         false = np.round(false / (false_class.mass / false_class.n))
-    elif real_mix:  # The numbers of plain cases that would give the same bounds.
-        false, hits = Proportion(false, hits, false_sq, hits_sq, 0.0, false_class.heaviest).beta()
+    else:  # The numbers of plain cases that would give the same bounds.
+        unseen_false = UnseenError(tally, positive=not rules_in).beside(false)
+        if real_mix:
+            calls = Proportion(false, hits, false_sq, hits_sq)
+            typical = divide(false_sq + hits_sq, false + hits)
+            false, hits = calls.beta(np.fmax(unseen_false, typical))
+        else:
+            unseen_miss = unseen_weights(tally)[not rules_in].heaviest
+            missed, hits = within_class(hit_class, hits, hits_sq).flipped().beta(unseen_miss)
+            false, rest = within_class(false_class, false, false_sq).beta(unseen_false)
+            n_hits, n_false = hits + missed - 1, false + rest - 1
         false = np.maximum(false - 1, 0)
-    else:
-        missed, hits = within_class(hit_class, hits, hits_sq).flipped().beta()
-        false, rest = within_class(false_class, false, false_sq).beta()
-        n_hits, n_false, false = hits + missed - 1, false + rest - 1, np.maximum(false - 1, 0)
     n = tally.pos.n + tally.neg.n
     return cuts, Staircase(
         hits,
@@ -178,7 +185,7 @@ class PredictiveGoal(LimitGoal):
                 best_limit,
                 best_confidence,
             )
-        exact = tally.even or (tally.pos.even and tally.neg.even and self._prevalence is not None)
+        exact = tally.even or (tally.even_in_classes and self._prevalence is not None)
         unit = "cluster" if tally.n_clusters else "case"
         return Pick(found[0], "middle", "exact" if exact else "approximate", unit, found[1])
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -12,10 +12,11 @@ from scipy import special
 from cutwise._analyse import rate_intervals
 from cutwise._analyse.confusion import confusion_at, table_of
 from cutwise._analyse.proportions import Proportion, within_class
-from cutwise._base import options
+from cutwise._analyse.weights import UnseenError
+from cutwise._base import options, text
 from cutwise._base.arrays import Bools
 from cutwise._base.errors import UnattainableError
-from cutwise._base.solve import last_whole
+from cutwise._base.solve import boundary, last_whole
 from cutwise._count.cuts import Cuts, first_where, gap_at
 from cutwise._count.scale import EVERYTHING, NOTHING
 from cutwise._count.tally import Class, Tally
@@ -29,8 +30,9 @@ def _within_mass(allowed: float, errors: Proportion) -> Bools:
     return within
 
 
-def _within_bound(limit: float, risk: float, errors: Proportion) -> Bools:
-    within: Bools = (special.betaincc(*errors.beta(), limit) <= risk) & (errors.value <= limit)
+def _within_bound(limit: float, risk: float, unseen: float, errors: Proportion) -> Bools:
+    shown: Bools = special.betaincc(*errors.beta(unseen), limit) <= risk
+    within: Bools = shown & (errors.value <= limit)
     return within
 
 
@@ -51,19 +53,38 @@ class RateGoal(LimitGoal):
 
     _is_floor = False
     _noun: ClassVar[str]
+    _complement: ClassVar[str]
+    """The name of one minus the rate."""
+    _asked_as_complement = False
+
+    @classmethod
+    def _from_complement(cls, floor: float, confidence: float | None) -> Self:
+        """The goal for a floor on sensitivity or specificity, whose refusals use those terms."""
+        goal = cls(options.complement(floor), confidence)
+        goal._set(_asked_as_complement=True)
+        return goal
+
+    def _asked_for(self) -> str:
+        if self._asked_as_complement:
+            return f"{self._complement} of at least {text.stated(options.complement(self.limit))}"
+        return self._describe()
+
+    def _offer(self, limit: float) -> str:
+        if not self._asked_as_complement:
+            return super()._offer(limit)
+        return f"a {self._complement} of {text.rounded(1 - limit, up=False)}"
 
     def _pick(self, tally: Tally, risk: float | None) -> Pick:
         positive = not self._rules_in
-        cases = tally.pos if positive else tally.neg
         anchor = self._by_cluster(tally, risk) if tally.n_clusters else self._by_case(tally, risk)
-        guarantee = "none" if risk is None else "exact" if cases.even else "approximate"
+        guarantee = "none" if risk is None else "exact" if tally.even_in_classes else "approximate"
         unit = "cluster" if tally.n_clusters else "case"
         if positive:
             return Pick(anchor, "positive", guarantee, unit, ((anchor, EVERYTHING),))
         cut = gap_at(tally, anchor - 1)[0]
         if cut == NOTHING and not can_call_nothing(tally):
             raise UnattainableError(
-                f"No threshold gives a {self._describe()}: too many negatives have an infinite "
+                f"No threshold gives a {self._asked_for()}: too many negatives have an infinite "
                 "score, which every threshold calls positive."
             )
         return Pick(cut, "negative", guarantee, unit, ((NOTHING, cut),))
@@ -72,35 +93,54 @@ class RateGoal(LimitGoal):
         """The key of the limited class's first score that must be called correctly."""
         cases = tally.neg if self._rules_in else tally.pos
         within: Callable[[Proportion], Bools]
-        if cases.even:
-            if risk is None:
-                allowed = math.floor(cases.n * options.decimal(self.limit))
-            elif (allowed := binomial.allowed_errors(cases.n, self.limit, risk)) < 0:
-                raise binomial.too_few(
-                    self._describe(), f"{self._noun}s", cases.n, self.limit, risk
-                )
+        if risk is None and cases.even:
+            allowed = math.floor(cases.n * options.decimal(self.limit))
             within = partial(_within_mass, (allowed + 0.5) * (cases.mass / cases.n))
         elif risk is None:
             within = partial(_within_mass, cases.mass * self.limit * binomial.SLACK)
+        elif tally.even_in_classes:
+            allowed = binomial.allowed_errors(cases.n, self.limit, risk)
+            if allowed < 0:
+                raise self._too_few(f"{self._noun}s", cases.n, risk)
+            within = partial(_within_mass, (allowed + 0.5) * (cases.mass / cases.n))
         else:
-            within = partial(_within_bound, self.limit, risk)
-            flawless = within_class(cases, np.zeros(1), 0.0)
-            if not within(flawless)[0]:
-                worth = math.log(risk) / math.log1p(-min(flawless.upper(risk)[0], 1 - 1e-15))
-                has = f"{cases.n:,}, which with their unequal weights count as {worth:,.1f}"
-                noun = f"{self._noun}s"
-                raise binomial.too_few(self._describe(), noun, worth, self.limit, risk, has)
+            unseen = UnseenError(tally, positive=not self._rules_in)
+            within = partial(_within_bound, self.limit, risk, float(unseen.within(self.limit)))
+            if not within(within_class(cases, np.zeros(1), 0.0))[0]:
+                raise self._too_thinly_sampled(tally, unseen, risk)
         found = first_where(tally, partial(_turns, not self._rules_in, cases, within))
         assert found is not None
         return int(found.keys[0])
+
+    def _too_few(self, noun: str, n: float, risk: float, has: str = "") -> UnattainableError:
+        return binomial.too_few(self._asked_for(), noun, n, self.limit, risk, has)
+
+    def _too_thinly_sampled(
+        self, tally: Tally, unseen: UnseenError, risk: float
+    ) -> UnattainableError:
+        cases = tally.neg if self._rules_in else tally.pos
+        flawless = within_class(cases, 0.0, 0.0)
+
+        def chance(limit: float) -> float:
+            return float(special.betaincc(*flawless.beta(unseen.within(limit)), limit))
+
+        # The number of plain cases, none wrong, that would prove as much: (1 - limit)**n = chance.
+        worth = math.log(chance(self.limit)) / math.log1p(-self.limit)
+        side = "high" if self._rules_in != tally.scale.lower_is_positive else "low"
+        has = (
+            f"{cases.n:,}, which count as {worth:,.1f}: the sampling weights show that some "
+            f"cases were rarely sampled, and the errors may be among those. Label more of the "
+            f"{side} scores"
+        )
+        error = self._too_few(f"{self._noun}s", worth, risk, has)
+        error.best_limit = boundary(lambda limit: chance(limit) <= risk, 1.0, self.limit, 40)
+        return error
 
     def _by_cluster(self, tally: Tally, risk: float | None) -> int:
         errors = clusters.ClusterErrors(tally, positive=not self._rules_in)
         n = len(errors.sizes)
         if risk is not None and n < binomial.least_cases(self.limit, risk):
-            raise binomial.too_few(
-                self._describe(), f"clusters with a {self._noun}", n, self.limit, risk
-            )
+            raise self._too_few(f"clusters with a {self._noun}", n, risk)
         if errors.all_single:
             return self._by_case(tally, risk)
         stakes = None if risk is None else clusters.bets(n, self.limit, risk)
@@ -121,7 +161,7 @@ class RateGoal(LimitGoal):
         cases = tally.neg if self._rules_in else tally.pos
         if not cases.n:
             return Bounds(math.nan, 0.0, 1.0, exact=True)
-        exact = cases.even and not tally.n_clusters
+        exact = tally.even_in_classes and not tally.n_clusters
         if unit == "cluster":
             errors, exact = clusters.ClusterErrors(tally, positive=not self._rules_in), True
             if not errors.all_single:
@@ -148,6 +188,7 @@ class MaxFPR(RateGoal):
     """
 
     _rate, _words, _noun = "fpr", "false positive rate", "negative"
+    _complement = "specificity"
     _rules_in, _classes = True, (False,)
 
 
@@ -160,4 +201,5 @@ class MaxFNR(RateGoal):
     """
 
     _rate, _words, _noun = "fnr", "false negative rate", "positive"
+    _complement = "sensitivity"
     _rules_in, _classes = False, (True,)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from cutwise._base import options, text
 from cutwise._base.errors import UnattainableError
+from cutwise._decide.goal import Goal, LimitGoal
 
 
 class Sharing(NamedTuple):
@@ -22,23 +23,17 @@ class Sharing(NamedTuple):
         """The confidence that all hold, from each one's."""
         return each**self.among if self.independent else max(0.0, 1 - self.among * (1 - each))
 
-    def refusal(self, error: UnattainableError, prefix: str, *, floor: bool) -> UnattainableError:
+    def refusal(self, error: UnattainableError, prefix: str, goal: Goal) -> UnattainableError:
         """One limit's refusal, with what the sample would support for all of them together."""
         limit, confidence = error.best_limit, self.joint(error.best_confidence or 0.0) or None
         offers = []
-        if limit:
-            offers.append(f"a limit of {_rounded(limit, up=not floor)} at this confidence")
+        if limit and isinstance(goal, LimitGoal):
+            offers.append(f"{goal._offer(limit)} at this confidence")
         if confidence:
             overall = " overall" * (self.among > 1)
-            offers.append(f"{_rounded(confidence, up=False)} confidence{overall} at this limit")
+            offers.append(f"{text.rounded(confidence, up=False)} confidence{overall} at this limit")
         advice = f" It supports {', or '.join(offers)}." if offers else ""
         return UnattainableError(f"{prefix}{error}{advice}", error.needed, limit, confidence)
-
-
-def _rounded(share: float, *, up: bool) -> str:
-    """A percentage rounded to the side on which the advice stays true."""
-    scale = 10 ** (2 - math.floor(math.log10(max(min(share, 1 - share), 1e-12))))
-    return text.stated((math.ceil if up else math.floor)(share * scale) / scale)
 
 
 def worst(failures: Mapping[Any, UnattainableError]) -> Any:

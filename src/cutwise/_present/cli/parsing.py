@@ -99,9 +99,8 @@ def goals(given: Goals, stated: str | None) -> list[Goal]:
         if (value := getattr(given, name)) is not None:
             limit = options.share(value, flag(name))
             more = {"prevalence": share or stated} if kind in (MinPrecision, MinNPV) else {}
-            found[flag(name)] = kind(
-                options.complement(limit) if complement else limit, level, **more
-            )
+            build = kind._from_complement if complement else kind
+            found[flag(name)] = build(limit, level, **more)
     is_zone = [goal._rules_in for goal in found.values()] == [False, True]
     if given.cost_fp is not None or given.cost_fn is not None:
         costs = [

@@ -1,0 +1,114 @@
+"""How heavy a case the sample may have missed, when sampling weights depend on the score.
+
+A review queue labels every high score and few low ones. If no low-scoring positive was drawn, the
+positives all weigh the same and hide the design. The negatives show it, so their weights are
+carried over. The two classes may be weighted on different scales, as when one was down-sampled, so
+the scales are matched where the classes have the same scores.
+"""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from cutwise._analyse.sampling import DEPTHS, extrapolated, heaviest_by_depth, scale_ratio
+from cutwise._base.arrays import Array, Floats
+from cutwise._count.tally import Class, Tally
+
+_MARGIN = 1.5  # With 1, simulated limits are broken just as often as is allowed, and no less.
+
+
+class Unseen(NamedTuple):
+    """The weight that a case of one class would have had, had it been drawn."""
+
+    heaviest: float
+    """Where the design samples most thinly."""
+    typical: float
+    """Among the class's own cases or the other's, whichever are sampled more thinly."""
+
+
+_unseen: WeakKeyDictionary[Tally, tuple[Unseen, Unseen]] = WeakKeyDictionary()
+
+
+def unseen_weights(tally: Tally) -> tuple[Unseen, Unseen]:
+    """For the positives and for the negatives. Rescaling one class rescales its own alone."""
+    pos, neg = tally.pos, tally.neg
+    if tally.even_in_classes:
+        return Unseen(pos.heaviest, pos.heaviest), Unseen(neg.heaviest, neg.heaviest)
+    if tally not in _unseen:
+        ratio = scale_ratio(tally)
+        beyond_pos, beyond_neg = (
+            max(extrapolated(tally, positive, step) for step in (1, -1))
+            for positive in (True, False)
+        )
+        _unseen[tally] = (
+            _carried(pos, neg, ratio, beyond_pos),
+            _carried(neg, pos, 1 / ratio, beyond_neg),
+        )
+    return _unseen[tally]
+
+
+def _carried(own: Class, other: Class, ratio: float, beyond: float) -> Unseen:
+    if not own.n:
+        return Unseen(0.0, 0.0)
+    # The mean weight over the population, not the sample, is the sum of squares over the sum.
+    heaviest, typical = max(own.heaviest, beyond), own.sq / own.mass
+    if other.n:
+        heaviest = max(heaviest, ratio * other.heaviest)
+        typical = max(typical, ratio * other.sq / other.mass)
+    return Unseen(heaviest, typical)
+
+
+class UnseenError:
+    """The weight of an error that the sample may have missed, for one class.
+
+    A row on the error side, of either class, shows a weight that an error could have. A heavy row
+    k times as deep in the class counts for 1/k of its weight: none like it was drawn in that whole
+    stretch, of which the error side is one part in k. So thin sampling elsewhere costs little.
+    """
+
+    def __init__(self, tally: Tally, *, positive: bool) -> None:
+        self.mass = (tally.pos if positive else tally.neg).mass
+        ratio = scale_ratio(tally)
+        on_own_scale = [1, ratio] if positive else [1 / ratio, 1]
+        self.heaviest = (heaviest_by_depth(tally, positive) * on_own_scale).max(axis=1)
+        beyond = extrapolated(tally, positive, -1 if positive else 1)
+        self.heaviest[0] = max(self.heaviest[0], beyond)
+
+    def within(self, share: Any) -> Any:
+        """If the errors are at most this share of the class."""
+        step = np.searchsorted(DEPTHS, share, side="right") - 1
+        inside = np.maximum.accumulate(self.heaviest)
+        per_depth = np.append(self.heaviest[1:] / DEPTHS[1:], 0)
+        outside = np.maximum.accumulate(per_depth[::-1])[::-1]
+        return np.minimum(_MARGIN * np.maximum(inside[step], share * outside[step]), inside[-1])
+
+    def beside(self, errors: Floats) -> Floats:
+        """If this mass of errors was seen, and up to three more were missed: the rule of three."""
+        weight = np.full(len(errors), self.heaviest.max())
+        for _ in range(8):  # Falls towards the fixed point, so stopping early is cautious.
+            weight = self.within((errors + 3 * weight) / self.mass)
+        return weight
+
+
+def independent_units(tally: Tally) -> tuple[float, float]:
+    """How many plain cases the positives and the negatives are worth. A cluster is one case."""
+    if tally.even_in_classes and not tally.n_clusters:
+        return tally.pos.n, tally.neg.n
+    pos, neg = (unseen.typical for unseen in unseen_weights(tally))
+    if tally.n_clusters:
+        rows = tally.rows()
+        assert rows.cluster is not None
+        pos = max(pos, _typical(np.bincount(rows.cluster, rows.mass() * rows.positive)))
+        neg = max(neg, _typical(np.bincount(rows.cluster, rows.mass() * ~rows.positive)))
+    return tally.pos.mass / pos, tally.neg.mass / neg
+
+
+def tail_units(tally: Tally) -> tuple[float, float]:
+    """The same in a class's tails, which may hold just the heaviest cases."""
+    (m, n), (pos, neg) = independent_units(tally), unseen_weights(tally)
+    return min(m, tally.pos.mass / pos.heaviest), min(n, tally.neg.mass / neg.heaviest)
+
+
+def _typical(masses: Array) -> float:
+    return float(np.average(masses, weights=masses))
