@@ -10,6 +10,7 @@ in two ways whose risks add up:
 """
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,13 +93,36 @@ def _by_runs(stairs: Staircase, odds: float, locating_risk: float, risk: float) 
     last = np.array([n - allowed_errors(n, 1 - recall, tail) for recall in _ANCHORS])
     shares = risk * np.array(list(_ANCHORS.values()))
     passed_anchor = stairs.rank_low[:, None] >= last
-    plausible = np.append(_plausible(stairs, odds), False)
-    certified = np.zeros(len(stairs.hits), bool)
-    for anchor in np.flatnonzero(first > 0):
-        start = int(np.searchsorted(stairs.rank_high, first[anchor]))
+    starts = {
+        int(anchor): int(np.searchsorted(stairs.rank_high, first[anchor]))
+        for anchor in np.flatnonzero(first > 0)
+    }
+    return run_from_anchors(
+        starts,
+        passed_anchor,
+        shares,
+        _plausible(stairs, odds),
+        lambda run, level: _passes(stairs, run, stairs.false[run], odds, level),
+    )
+
+
+def run_from_anchors(
+    starts: Mapping[int, int],
+    passed_anchor: Bools,
+    shares: Floats,
+    plausible: Bools,
+    passes: Callable[[slice, Floats], Bools],
+) -> Bools:
+    """Test checkpoints in sequence from each anchor's start, until one fails.
+
+    `passed_anchor` says, for each checkpoint (row), which anchors it is known to lie beyond.
+    """
+    plausible = np.append(plausible, False)
+    certified = np.zeros(len(passed_anchor), bool)
+    for anchor, start in starts.items():
         run = slice(start, start + int(plausible[start:].argmin()))
         level = shares[anchor] + passed_anchor[run, anchor + 1 :] @ shares[anchor + 1 :]
-        unbroken = np.logical_and.accumulate(_passes(stairs, run, stairs.false[run], odds, level))
+        unbroken = np.logical_and.accumulate(passes(run, level))
         certified[run] |= unbroken & passed_anchor[run, anchor]
     return certified
 

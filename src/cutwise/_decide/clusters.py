@@ -17,15 +17,19 @@ from cutwise._count.tally import Tally
 from cutwise._decide import binomial
 
 
+def refuse_varying_weights(tally: Tally) -> None:
+    if not tally.even_in_classes:
+        raise InputError(
+            "A limit over clusters counts each cluster equally, so it cannot also honour "
+            "weights that vary within a class. Leave out sample_weight= or cluster=."
+        )
+
+
 class ClusterErrors:
     """One class's rows, grouped into the clusters that hold any."""
 
     def __init__(self, tally: Tally, positive: bool) -> None:
-        if not tally.even_in_classes:
-            raise InputError(
-                "A limit over clusters counts each cluster equally, so it cannot also honour "
-                "weights that vary within a class. Leave out sample_weight= or cluster=."
-            )
+        refuse_varying_weights(tally)
         rows = tally.rows()
         rows = rows.take(rows.positive == positive)
         assert rows.cluster is not None

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,22 +14,22 @@ from cutwise._analyse.proportions import Proportion, within_class
 from cutwise._analyse.rates import Cells
 from cutwise._analyse.weights import UnseenError, unseen_weights
 from cutwise._base import options, text
-from cutwise._base.arrays import divide
+from cutwise._base.arrays import Bools, divide
 from cutwise._base.errors import InputError, UnattainableError
 from cutwise._base.solve import boundary
 from cutwise._count.cuts import thinned
 from cutwise._count.scale import NOTHING
 from cutwise._count.tally import Tally
-from cutwise._decide import binomial
+from cutwise._decide import binomial, clusters
 from cutwise._decide.best_goals import best_cut
 from cutwise._decide.certifying import Staircase, certify
+from cutwise._decide.cluster_floors import ClusterCalls, cell_shares, share_bounds
 from cutwise._decide.goal import Bounds, LimitGoal, Pick
 from cutwise._decide.placing import can_call_nothing
 from cutwise._decide.rate_goals import MaxFNR, MaxFPR
 
 _STEP = 0.004  # Between checkpoints, no count grows by more than this share.
 _SMALL_SAMPLE, _SMALL_CLASS = 500, 100
-_CLUSTER_RECALLS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 Stretches = tuple[tuple[int, int], ...]
 
@@ -124,49 +124,41 @@ class PredictiveGoal(LimitGoal):
             cut, _ = best_cut(tally, _FewestMisses(missed * binomial.SLACK))
         return Pick(cut, "middle", safe=((cut, cut),))
 
-    def _by_cluster(self, tally: Tally, odds: float, risk: float) -> Stretches:
-        """Every cut between one that catches enough and one that errs little enough does both."""
-        stretches = []
-        each = risk / (2 * len(_CLUSTER_RECALLS))
-        for recall in _CLUSTER_RECALLS:
-            fpr, fnr = (min(recall / odds, 1 - 1e-9), 1 - recall)[:: 1 if self._rules_in else -1]
-            with suppress(UnattainableError):
-                first, last = MaxFNR(fnr)._pick(tally, each).cut, MaxFPR(fpr)._pick(tally, each).cut
-                stretches += [(first, last)] if first <= last else []
-        return tuple(stretches)
+    def _needs_bets(self, tally: Tally) -> bool:
+        """For clustered cases. If every cluster is a single case, they are independent."""
+        clusters.refuse_varying_weights(tally)
+        if self._prevalence is None and not tally.even:
+            raise InputError(
+                f"A floor on {self._words} over clusters counts each cluster equally, so with "
+                'prevalence="sample" it cannot also honour weights. State the prevalence as a '
+                "number."
+            )
+        return tally.n_clusters < tally.pos.n + tally.neg.n
 
     def _certifier(self, tally: Tally) -> Callable[[float, float], tuple[int, Stretches] | None]:
         """From a floor and a risk to the best cut and all safe cuts, if there are any."""
-        if tally.n_clusters:
-            self._refuse_clustered_sample()
+        certified: Callable[[float, float], Bools]
+        real_mix = self._prevalence is None
+        if tally.n_clusters and self._needs_bets(tally):
+            calls = ClusterCalls(tally, rules_in=self._rules_in)
+            cuts, found = calls.cuts, calls.found
+            certified = calls.certify_at_real_mix if real_mix else calls.certify_by_rates
+        else:
+            cuts, stairs = _staircase(tally, self._rules_in, real_mix=real_mix)
+            found, certified = stairs.rank_high, partial(certify, stairs)
+        possible = np.array([cut != NOTHING for cut in cuts]) | can_call_nothing(tally)
 
-            def clustered(limit: float, risk: float) -> tuple[int, Stretches] | None:
-                safe = self._by_cluster(tally, self._odds(limit), risk)
-                ends = [end for stretch in safe for end in stretch]
-                return ((max if self._rules_in else min)(ends), safe) if safe else None
-
-            return clustered
-        cuts, stairs = _staircase(tally, self._rules_in, real_mix=self._prevalence is None)
-        possible = np.array([cut != NOTHING or can_call_nothing(tally) for cut in cuts])
-
-        def independent(limit: float, risk: float) -> tuple[int, Stretches] | None:
-            safe = certify(stairs, self._odds(limit), risk) & possible
+        def best(limit: float, risk: float) -> tuple[int, Stretches] | None:
+            safe = certified(self._odds(limit), risk) & possible
             if not safe.any():
                 return None
             changes = np.flatnonzero(np.diff(safe, prepend=False, append=False)).reshape(-1, 2)
             stretches = tuple(
                 (min(cuts[a], cuts[b - 1]), max(cuts[a], cuts[b - 1])) for a, b in changes
             )
-            return cuts[np.argmax(np.where(safe, stairs.rank_high, -1))], stretches
+            return cuts[np.argmax(np.where(safe, found, -1))], stretches
 
-        return independent
-
-    def _refuse_clustered_sample(self) -> None:
-        if self._prevalence is None:
-            raise InputError(
-                f'With cluster=, a floor on {self._words} cannot use prevalence="sample": each '
-                "cluster counts equally, so the rows do not give the mix. State it as a number."
-            )
+        return best
 
     def _pick(self, tally: Tally, risk: float | None) -> Pick:
         if risk is None:
@@ -190,18 +182,26 @@ class PredictiveGoal(LimitGoal):
         return Pick(found[0], "middle", "exact" if exact else "approximate", unit, found[1])
 
     def _bounds(self, tally: Tally, edge: int, tail: float, unit: str) -> Bounds:
+        by_bets = unit == "cluster" and self._needs_bets(tally)
         if self._prevalence is None:
-            share = table_of(confusion_at(tally, edge)).proportion(
-                *rate_intervals.PROPORTIONS[self._rate]
-            )
+            hit, miss = rate_intervals.PROPORTIONS[self._rate]
+            if by_bets:
+                shares = cell_shares(tally, edge)
+                found = share_bounds(hit @ shares, miss @ shares, tail)
+            else:
+                share = table_of(confusion_at(tally, edge)).proportion(hit, miss)
+                exact = tally.even and (unit == "cluster" or not tally.n_clusters)
+                low, high = float(share.lower(tail)), float(share.upper(tail))
+                found = Bounds(float(share.value), low, high, exact)
             # With one class only, every call may be right, but that is hardly the real mix.
-            if not (share.hit + share.miss and (tally.neg if self._rules_in else tally.pos).n):
+            if math.isnan(found.value) or not (tally.neg if self._rules_in else tally.pos).n:
                 return Bounds(math.nan, 0.0, 1.0, exact=True)
-            exact = tally.even and not tally.n_clusters
-            return Bounds(
-                float(share.value), float(share.lower(tail)), float(share.upper(tail)), exact
-            )
-        fpr, fnr = (goal(0.5)._bounds(tally, edge, tail / 2, unit) for goal in (MaxFPR, MaxFNR))
+            return found
+        if by_bets:
+            tp, fp, fn, tn = cell_shares(tally, edge)
+            fpr, fnr = share_bounds(fp, tn, tail / 2), share_bounds(fn, tp, tail / 2)
+        else:
+            fpr, fnr = (goal(0.5)._bounds(tally, edge, tail / 2, unit) for goal in (MaxFPR, MaxFNR))
         x, y = np.array([fpr.value, fpr.high, fpr.low]), np.array([fnr.value, fnr.high, fnr.low])
         value, low, high = rates.RATES[self._rate](
             Cells(1 - y, x, y, 1 - x).at(self._prevalence)
