@@ -91,12 +91,18 @@ def test_comparisons_and_clusters(study):
     for pair in block["pairs"]:
         for key, design in ("delong", {}), ("clustered", {"cluster": frame.get(block["cluster"])}):
             if want := pair.get(key):
-                found = cw.compare(y, frame[pair["a"]], frame[pair["b"]], **design)
+                found = cw.compare(y, frame[pair["a"]], frame[pair["b"]], method="delong", **design)
                 assert [found.difference.low, found.difference.high] == close(want["ci95"])
                 assert (found.statistic, found.p_value) == close((want["z"], want["p"]))
     for want in block["unpaired"]:
         groups = [frame[want["by"]] == want[side] for side in "ab"]
-        found = cw.compare_unpaired(*(cw.tabulate(y[g], frame[want["marker"]][g]) for g in groups))
+        samples = [cw.tabulate(y[g], frame[want["marker"]][g]) for g in groups]
+        found, default = (
+            cw.compare_unpaired(*samples, method="delong"),
+            cw.compare_unpaired(*samples),
+        )
+        assert default.statistic == found.statistic
+        assert default.p_value >= found.p_value
         assert (found.statistic, found.p_value) == close((want["statistic"], want["p"]))
         assert 2 * stats.norm.sf(abs(found.statistic)) == close(want["p_normal"])
     for name, want in block["markers"].items():

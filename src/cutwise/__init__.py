@@ -18,7 +18,8 @@ _MODULES = {
     "_count.counts": ["ScoreCounts", "tabulate"],
     "_count.files": ["tabulate_file"],
     "_analyse.band": ["roc_band"],
-    "_analyse.comparing": ["Comparison", "compare", "compare_unpaired"],
+    "_analyse.comparing": ["compare", "compare_unpaired"],
+    "_analyse.difference": ["Comparison"],
     "_analyse.confusion": ["Confusion", "confusion"],
     "_analyse.curves": ["precision_recall", "roc"],
     "_analyse.estimates": ["auc", "average_precision", "partial_auc"],
@@ -93,9 +94,10 @@ if TYPE_CHECKING:
     from cutwise._analyse.band import roc_band
     from cutwise._analyse.calibration import calibration, net_benefit
     from cutwise._analyse.calibrators import fit_calibrator, load_calibrator
-    from cutwise._analyse.comparing import Comparison, compare, compare_unpaired
+    from cutwise._analyse.comparing import compare, compare_unpaired
     from cutwise._analyse.confusion import Confusion, confusion
     from cutwise._analyse.curves import precision_recall, roc
+    from cutwise._analyse.difference import Comparison
     from cutwise._analyse.estimates import auc, average_precision, partial_auc
     from cutwise._analyse.mixture import estimate_prevalence
     from cutwise._analyse.resampling import bootstrap

@@ -113,7 +113,7 @@ def roc_auc_score(
         return math.nan
     if width is None:
         return areas.roc_area(tally)
-    area, _ = areas.partial_area_spread(tally, width, by_fpr=True)
+    area = areas.partial_area_spread(tally, width, by_fpr=True)[0]
     return 1 - (1 - area / width) / (2 - width)
 
 

@@ -2,12 +2,13 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from cutwise._analyse.spread import Moments, Spread, mean, moments, spread
-from cutwise._base.arrays import Bools, Floats, dot
+from cutwise._base.arrays import Bools, Floats, divide, dot
 from cutwise._count.cuts import Cuts, first_where
 from cutwise._count.ranges import Block
 from cutwise._count.tally import Tally
@@ -77,8 +78,11 @@ def _segment(key: int, block: Block) -> tuple[float, float]:
     return float(block.pos[at]), float(block.neg[at])
 
 
-def partial_area_spread(tally: Tally, limit: float, *, by_fpr: bool) -> tuple[float, Spread]:
-    """The area under the ROC curve left of an FPR, or above a sensitivity."""
+def partial_area_spread(tally: Tally, limit: float, *, by_fpr: bool) -> tuple[float, float, Spread]:
+    """The area under the ROC curve left of an FPR, or above a sensitivity.
+
+    Also the strip's height at that limit, a sensitivity or a specificity, and the spread.
+    """
     pos, neg = tally.pos.mass, tally.neg.mass
     end = first_where(tally, partial(_reaches, by_fpr, limit * (neg if by_fpr else pos)))
     assert end is not None
@@ -89,7 +93,30 @@ def partial_area_spread(tally: Tally, limit: float, *, by_fpr: bool) -> tuple[fl
     point = (limit, (tp - back * rise) / pos) if by_fpr else ((fp - back * run) / neg, limit)
     parts = tally.fold(partial(_partial_kernel, pos, neg, *point, by_fpr))
     side, cases = (0, tally.pos) if by_fpr else (1, tally.neg)
-    return max(0.0, mean([part[side] for part in parts], cases)), spread(tally, parts)
+    area = max(0.0, mean([part[side] for part in parts], cases))
+    return area, point[1] if by_fpr else 1 - point[0], spread(tally, parts)
+
+
+def _rise_kernel(
+    pos: float, neg: float, near: float, far: float, by_fpr: bool, block: Block
+) -> float:
+    if by_fpr:
+        rises, x0, x1 = block.pos / pos, (block.fp - block.neg) / neg, block.fp / neg
+    else:
+        rises, x0, x1 = block.neg / neg, 1 - block.tp / pos, 1 - (block.tp - block.pos) / pos
+    # A rise at x, between the two widths, adds area from there to `far`. A tie spreads it out.
+    start, end = np.clip(x0, near, far), np.clip(x1, near, far)
+    between = np.where(x1 > x0, divide(end - start, x1 - x0), x0 > near + 1e-12)
+    return dot(rises * between, far - (start + end) / 2)
+
+
+def rise_beyond(tally: Tally, near: float, far: float, *, by_fpr: bool) -> float:
+    """The area that a strip gains above its present height, as it widens from `near` to `far`."""
+    pos, neg = tally.pos.mass, tally.neg.mass
+    edges = [total.neg / neg if by_fpr else 1 - total.pos / pos for total in tally.running]
+    spans = enumerate(map(sorted, pairwise(edges)))
+    numbers = [i for i, (start, end) in spans if start <= far and end >= near]
+    return math.fsum(tally.fold(partial(_rise_kernel, pos, neg, near, far, by_fpr), numbers))
 
 
 def precisions(block: Block, negative_weight: float) -> tuple[Floats, Floats]:
@@ -109,38 +136,40 @@ def pr_area(tally: Tally, negative_weight: float = 1.0) -> float:
 
 class _PrPart(NamedTuple):
     area: float
-    area_with_intruder: float
+    areas_with_intruders: list[float]
     moments: tuple[Moments, Moments]
     pulls: tuple[float, float]
     """The influence that this block's positives give to every case in earlier blocks."""
 
 
-def _pr_kernel(weight: float, odds: float, intruder: float, block: Block) -> _PrPart:
+def _pr_kernel(weight: float, odds: float, intruders: list[float], block: Block) -> _PrPart:
     """A case moves the precision at every positive that ranks at or below it."""
     precision, called = precisions(block, weight)
     share = block.pos / called
     pull = share * precision
     share -= pull
     u, v = np.cumsum(share[::-1])[::-1], np.cumsum(pull[::-1])[::-1] * -odds
-    called += intruder
-    lowered = dot(block.pos, np.divide(block.tp, called, out=called))
+    lowered = []
+    for mass in intruders:
+        np.divide(block.tp, np.add(called, mass, out=share), out=share)
+        lowered.append(dot(block.pos, share))
     found = moments(block, u + precision, v)
     return _PrPart(dot(block.pos, precision), lowered, found, (float(u[0]), float(v[0])))
 
 
 def pr_area_spread(
-    tally: Tally, prevalence: float | None, intruder: float
-) -> tuple[float, float, Spread]:
-    """The area, the area with a negative of mass `intruder` added on top, and the spread."""
+    tally: Tally, prevalence: float | None, intruders: list[float]
+) -> tuple[float, Floats, Spread]:
+    """The area, the areas with each mass of negatives in `intruders` put on top, and the spread."""
     weight, pos = tally.negative_weight(prevalence), tally.pos.mass
     odds = weight * tally.neg.mass / pos
-    parts = tally.fold(partial(_pr_kernel, weight, odds, intruder * weight))
+    parts = tally.fold(partial(_pr_kernel, weight, odds, [mass * weight for mass in intruders]))
     later_u = later_v = 0.0
     shifted = []
     for part in reversed(parts):
         shifted.append((part.moments[0].shifted(later_u), part.moments[1].shifted(later_v)))
         later_u, later_v = later_u + part.pulls[0], later_v + part.pulls[1]
     area = _unit(math.fsum(part.area for part in parts) / pos)
-    lowered = math.fsum(part.area_with_intruder for part in parts) / pos
+    lowered = np.sum([part.areas_with_intruders for part in parts], axis=0) / pos
     # The sample's own prevalence is itself uncertain, so its classes are not centred apart.
     return area, lowered, spread(tally, shifted, (area, 0.0) if prevalence is None else None)

@@ -6,16 +6,14 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from scipy import special
 
 from cutwise._analyse import areas
-from cutwise._analyse.score_interval import roc_model, score_limits
-from cutwise._analyse.spread import Spread, design_notes, row_moments, spread
-from cutwise._analyse.weights import independent_units
-from cutwise._base import options, text, threads
+from cutwise._analyse.area_intervals import RocArea
+from cutwise._analyse.difference import Comparison, difference_of
+from cutwise._analyse.spread import row_moments, spread
+from cutwise._base import options, threads
 from cutwise._base.arrays import Floats
 from cutwise._base.errors import InputError
-from cutwise._base.results import Estimate, Result, result
 from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.ranges import Rows
 from cutwise._count.scale import Scale
@@ -23,60 +21,21 @@ from cutwise._count.sorting import order
 from cutwise._count.tally import Origin, Tally, in_memory
 from cutwise._read.cases import Cases, read_cases
 
-_FEW_MISPLACED = 4
-_TOO_EAGER = (
-    "With so few cases for such an AUC, DeLong's test finds differences too readily. Do not rely "
-    "on a borderline p-value."
-)
+_METHODS = ("adjusted", "delong")
+_MANY_DF = 30  # From here on, the published tests are near enough to their level.
 
 
-@result
-class Comparison(Result):
-    """`difference` is AUC a minus AUC b. `p_value` is two-sided, against no difference."""
-
-    difference: Estimate
-    statistic: float
-    p_value: float
-    auc_a: float
-    auc_b: float
-    n_dropped: int = 0
-
-    def __str__(self) -> str:
-        a, b = text.numbers(self.auc_a, self.auc_b)
-        dropped = f" ({text.plural(self.n_dropped, 'row')} dropped)" if self.n_dropped else ""
-        test = text.p_clause(self.p_value)
-        return f"AUC {a} against {b}{dropped}, {test}\nDifference {self.difference}"
+def _degrees_of_freedom(tallies: Sequence[Tally], satterthwaite: float, published: float) -> float:
+    """Those that the data has. A few heavy rows may hold most of the variance."""
+    varying = [c for tally in tallies for c in (tally.pos, tally.neg) if not c.even]
+    if varying:
+        return min(satterthwaite, sum(c.sq / c.heaviest**2 for c in varying))
+    return published if satterthwaite >= _MANY_DF else satterthwaite
 
 
-def _comparison(
-    tallies: Sequence[Tally], variance: float, df: float, confidence: float, *, same: bool = False
+def compare_cases(
+    cases: Cases, directions: Sequence[bool], confidence: float, method: str = "adjusted"
 ) -> Comparison:
-    a, b = values = [areas.roc_area(tally) for tally in tallies]
-    quantile = -float(special.stdtrit(df, (1 - confidence) / 2))
-    std_error = scale = math.sqrt(variance)
-    notes = tuple(dict.fromkeys(n for tally in tallies for n in design_notes(tally, variance)))
-    if std_error < 1e-12 and (not same or a in (0, 1)):
-        # Perfect or constant scores have no DeLong variance, but are not known without error.
-        spreads: list[Spread] = [areas.roc_area_spread(tally)[1] for tally in tallies]
-        limits = [
-            score_limits(v, s, roc_model(s), confidence)
-            for v, s in zip(values, spreads, strict=True)
-        ]
-        reach = [max(v - low, high - v) for v, (low, high) in zip(values, limits, strict=True)]
-        scale = math.hypot(*reach) / quantile
-        notes += ("DeLong's variance is zero here, so each AUC's own interval stands in for it.",)
-    elif not same and any(
-        min(independent_units(t)) * min(v, 1 - v) < _FEW_MISPLACED
-        for t, v in zip(tallies, values, strict=True)
-    ):
-        notes += (_TOO_EAGER,)
-    statistic = (a - b) / scale if scale else 0.0
-    low, high = np.clip([a - b - quantile * scale, a - b + quantile * scale], -1, 1).tolist()
-    difference = Estimate(a - b, low, high, std_error, "delong", confidence, notes)
-    return Comparison(difference, statistic, 2 * float(special.stdtr(df, -abs(statistic))), a, b)
-
-
-def compare_cases(cases: Cases, directions: Sequence[bool], confidence: float) -> Comparison:
     """Paired DeLong: the variance of the difference between each case's two placements."""
 
     def place(which: int) -> tuple[Tally, Rows, Floats]:
@@ -96,9 +55,12 @@ def compare_cases(cases: Cases, directions: Sequence[bool], confidence: float) -
         return tally, rows, placed
 
     (tally_a, rows, a), (tally_b, _, b) = threads.each(place, [0, 1])
-    variance = spread(tally_a, [row_moments(rows, a - b)]).variance
-    found = _comparison(
-        [tally_a, tally_b], variance, math.inf, confidence, same=np.allclose(a, b, 0, 1e-12)
+    tallies, noise = [tally_a, tally_b], spread(tally_a, [row_moments(rows, a - b)])
+    adjusted = method == "adjusted"
+    df = _degrees_of_freedom(tallies, noise.df, math.inf) if adjusted else math.inf
+    pair, same = threads.each(RocArea.of, tallies), np.allclose(a, b, 0, 1e-12)
+    found = difference_of(
+        tallies, pair, noise.variance, df, confidence, adjusted=adjusted, same=same
     )
     return replace(found, n_dropped=cases.n_dropped)
 
@@ -115,12 +77,17 @@ def compare(
     cluster: Any = None,
     missing: Literal["raise", "drop"] = "raise",
     confidence: float = 0.95,
+    method: str = "adjusted",
 ) -> Comparison:
     """Compare the AUCs of two scores on the same cases (DeLong et al. 1988; Obuchowski 1997).
 
     The options are those of `tabulate`. `lower_is_positive` may be a pair, one flag for each
     score. When dropping, the rows that are complete in both scores are used.
+
+    `method="delong"` is the published test, which finds differences too readily when a class has
+    few cases or clusters, or an AUC is near 1. The default widens it there, and only there.
     """
+    options.choice(method, "method", _METHODS)
     confidence = options.share(confidence, "confidence")
     flags = (
         lower_is_positive
@@ -139,23 +106,35 @@ def compare(
         cluster=cluster,
         missing=missing,
     )
-    return compare_cases(cases, directions, confidence)
+    return compare_cases(cases, directions, confidence, method)
 
 
 def compare_unpaired(
-    counts_a: ScoreCounts, counts_b: ScoreCounts, *, confidence: float = 0.95
+    counts_a: ScoreCounts,
+    counts_b: ScoreCounts,
+    *,
+    confidence: float = 0.95,
+    method: str = "adjusted",
 ) -> Comparison:
-    """Compare the AUCs of two independent samples, by Welch's t on DeLong's variances."""
+    """Compare the AUCs of two independent samples, by Welch's t on DeLong's variances.
+
+    `method` is as in `compare`.
+    """
+    adjusted = options.choice(method, "method", _METHODS) == "adjusted"
     tallies = [tally_of(counts_a), tally_of(counts_b)]
     confidence = options.share(confidence, "confidence")
     for tally in tallies:
         tally.require("a comparison")
-    variances = [areas.roc_area_spread(tally)[1].variance for tally in tallies]
-    sizes = [t.n_clusters or t.pos.effective + t.neg.effective for t in tallies]
-    total, df = sum(variances), math.inf
+    pair = [RocArea.of(tally) for tally in tallies]
+    total, df = sum(area.spread.variance for area in pair), math.inf
     if total > 0:
-        df = 1 / sum((v / total) ** 2 / (n - 1) for v, n in zip(variances, sizes, strict=True))
-    found = _comparison(tallies, total, df, confidence)
+        shares = np.array([area.spread.variance / total for area in pair])
+        sizes = np.array([t.n_clusters or t.pos.effective + t.neg.effective for t in tallies])
+        df = 1 / float(np.sum(shares**2 / (sizes - 1)))  # Welch's, over the two samples.
+        if adjusted:  # Over all four classes: a small one may hold most of the variance.
+            by_class = 1 / float(np.sum(shares**2 / [area.spread.df for area in pair]))
+            df = _degrees_of_freedom(tallies, by_class, df)
+    found = difference_of(tallies, pair, total, df, confidence, adjusted=adjusted)
     return replace(found, n_dropped=counts_a.n_dropped + counts_b.n_dropped)
 
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from scipy import special
 
-from cutwise._analyse import areas
+from cutwise._analyse.area_intervals import RocArea, partial_area, precision_recall_area
 from cutwise._analyse.resampling import MOST_RESAMPLES, bootstrap_auc
-from cutwise._analyse.score_interval import roc_model, score_limits, share_model
 from cutwise._analyse.spread import design_notes
 from cutwise._base import options
 from cutwise._base.arrays import Seed
@@ -45,8 +44,8 @@ def auc(
     options.choice(method, "method", ("score", "delong", "bootstrap"))
     n_resamples = options.whole(n_resamples, "n_resamples", 2, MOST_RESAMPLES)
     tally.require("the AUC")
-    value, spread = areas.roc_area_spread(tally)
-    low, high = score_limits(value, spread, roc_model(spread), confidence)
+    area = RocArea.of(tally)
+    value, spread, (low, high) = area.value, area.spread, area.limits(confidence)
     notes = design_notes(tally, spread.variance)
     found = Estimate(value, low, high, spread.std_error, "score", confidence, notes)
     if method != "score" and not math.isnan(low):
@@ -85,15 +84,9 @@ def average_precision(
     tally, confidence = tally_of(counts), options.share(confidence, "confidence")
     stated = options.prevalence(prevalence)
     tally.require("average precision")
-    pos_case, neg_case = tally.pos.sq / tally.pos.mass, tally.neg.sq / tally.neg.mass
-    heavier = neg_case * tally.negative_weight(stated) / pos_case
-    intruder = neg_case * max(1 / 3, 1 - 1 / heavier) * -math.log(1 - confidence) / 3
-    value, lowered, spread = areas.pr_area_spread(tally, stated, intruder)
-    model = share_model(2 * min(spread.pos_units, spread.neg_units))
-    low, high = score_limits(value, spread, model, confidence)
-    low *= min(lowered / value, 1.0)
-    notes = design_notes(tally, spread.variance)
-    return Estimate(value, low, high, spread.std_error, "score", confidence, notes)
+    value, low, high, variance = precision_recall_area(tally, stated, confidence)
+    notes = design_notes(tally, variance)
+    return Estimate(value, low, high, math.sqrt(variance), "score", confidence, notes)
 
 
 def _range_limit(value: float, name: str, whole_curve: int) -> float:
@@ -123,21 +116,14 @@ def partial_auc(
     else:
         raise InputError("Give one of max_fpr and min_sensitivity.")
     tally.require("a partial AUC")
-    area, spread = areas.partial_area_spread(tally, limit, by_fpr=max_fpr is not None)
-
-    # As a share of its strip, the area is informed by one whole class and the other's tail.
-    share = min(area / width, 1.0)
-    whole, tail = (spread.pos_units, spread.neg_units)[:: 1 if max_fpr is not None else -1]
-    scaled = spread._replace(
-        variance=spread.variance / width**2, pos_units=whole, neg_units=tail * width
+    share, low, high, variance = partial_area(
+        tally, limit, width, confidence, by_fpr=max_fpr is not None
     )
-    model = share_model(1 / (1 / whole + 1 / (4 * tail * width)))
-    low, high = score_limits(share, scaled, model, confidence)
 
     slope, offset = width, 0.0
     if standardize:
         slope = 1 / (2 - width)
         offset = 1 - slope
     value, low, high = (offset + slope * x for x in (share, low, high))
-    notes = design_notes(tally, spread.variance)
-    return Estimate(value, low, high, slope * scaled.std_error, "score", confidence, notes)
+    notes = design_notes(tally, variance)
+    return Estimate(value, low, high, slope * math.sqrt(variance), "score", confidence, notes)

@@ -16,7 +16,6 @@ from cutwise._base import options, text
 from cutwise._base.arrays import Array, Floats
 from cutwise._base.errors import warn
 from cutwise._base.results import Result, result
-from cutwise._base.solve import boundary
 from cutwise._count.counts import ScoreCounts, count, tally_of
 from cutwise._count.cuts import called_at, thinned
 from cutwise._count.scale import Scale
@@ -25,6 +24,7 @@ from cutwise._read import containers
 from cutwise._read.cases import Cases, NoCasesError
 
 _ALARM = 0.05
+_REFITS = 2
 _NO_MIXTURE = (
     "The new scores are no mixture of the two reference classes ({}), so more than the "
     "prevalence has changed. Do not trust this estimate; label some new cases."
@@ -75,57 +75,89 @@ def _bin_edges(reference: Tally, new: Tally) -> Array:
     return grid(common_scale(reference, new), (reference, cuts.keys[at[at < len(mix) - 1]]))
 
 
-def _histograms(tally: Tally, edges: Array, *, pooled: bool) -> tuple[Floats, Floats]:
-    """Each class's shares in the bins, or all cases' if `pooled`, and their joint covariance."""
-    bins = len(edges) + 1
-    totals = np.array(tally.running[-1])[:, None]
-    masses, squares = np.diff(called_at(tally, edges), prepend=0, append=totals).reshape(2, 2, bins)
-    if tally.n_clusters:
-        rows, scale = tally.rows(), Scale(edges.dtype, tally.scale.lower_is_positive)
-        assert rows.cluster is not None
-        bin_of = np.searchsorted(
-            scale.keys(edges), scale.keys(tally.scale.scores(rows.keys).astype(edges.dtype))
-        )
-        slots = (2 * rows.cluster + ~rows.positive) * bins + bin_of
-        by_cluster = np.bincount(slots, rows.mass(), tally.n_clusters * 2 * bins).reshape(
-            -1, 2 * bins
-        )
-        gram = by_cluster.T @ by_cluster
-    else:
-        gram = np.diag(np.maximum(squares, 0).ravel())
-    if pooled:
-        masses = masses.sum(axis=0, keepdims=True)
-        gram = gram.reshape(2, bins, 2, bins).sum(axis=(0, 2))
-    # Half a case or cluster more in each bin, so that an empty one is not known without error.
-    sizes = masses.sum(axis=1, keepdims=True)
-    units = np.einsum("aiaj->a", gram.reshape(len(masses), bins, -1, bins)) / sizes[:, 0]
-    gram = gram + np.diag(np.repeat(units**2 / 2, bins))
-    shares, slopes = masses / sizes, np.zeros(gram.shape)
-    for i, (own, size) in enumerate(zip(shares, sizes, strict=True)):
-        slopes[i * bins : (i + 1) * bins, i * bins : (i + 1) * bins] = (
-            np.eye(bins) - own[:, None]
-        ) / size
-    return shares, slopes @ gram @ slopes.T
+class _Histograms:
+    """Each class's shares in the bins, or all cases' if `pooled`, with their joint noise."""
+
+    def __init__(self, tally: Tally, edges: Array, *, pooled: bool) -> None:
+        bins = len(edges) + 1
+        totals = np.array(tally.running[-1])[:, None]
+        counted = np.diff(called_at(tally, edges), prepend=0, append=totals)
+        masses, squares = np.maximum(counted, 0).reshape(2, 2, bins)
+        gram = _cluster_gram(tally, edges) if tally.n_clusters else np.diag(squares.ravel())
+        if pooled:
+            masses = masses.sum(axis=0, keepdims=True)
+            gram = gram.reshape(2, bins, 2, bins).sum(axis=(0, 2))
+        sizes = masses.sum(axis=1, keepdims=True)
+        self.shares = masses / sizes
+        gram = gram / np.outer(sizes.repeat(bins), sizes.repeat(bins))
+        # Half a case or cluster more in each bin, so that an empty one is not known without error.
+        if pooled:
+            self.unit = np.array([[gram.sum()]])
+        else:
+            self.unit = 1 / np.array(independent_units(tally))[:, None]
+        self.gram = gram + np.diag((self.unit**2 / 2).repeat(bins))
+
+    def covariance(self, fitted: Floats) -> Floats:
+        """For each of several guesses at the true shares: a bin's variance grows with its share."""
+        guesses, classes, bins = fitted.shape
+        fitted = np.maximum(fitted, 0)
+        # Mass that the sample lacks may come in heavier units than those that the bin has.
+        lacking = (np.maximum(fitted - self.shares, 0) * self.unit).reshape(guesses, -1)
+        kept = (np.minimum(fitted, self.shares) + self.unit / 2) / (self.shares + self.unit / 2)
+        scale = np.sqrt(kept).reshape(guesses, -1)
+        gram = self.gram * scale[:, None, :] * scale[:, :, None]
+        gram += lacking[:, None, :] * np.eye(classes * bins)
+        # The slopes of a class's shares in its bins' masses.
+        slopes = np.zeros((guesses, classes, bins, classes, bins))
+        for i, own in enumerate((fitted / fitted.sum(axis=2, keepdims=True)).swapaxes(0, 1)):
+            slopes[:, i, :, i, :] = np.eye(bins) - own[..., None]
+        flat = slopes.reshape(gram.shape)
+        found: Floats = flat @ gram @ flat.swapaxes(1, 2)
+        return found.reshape(slopes.shape)
+
+
+def _cluster_gram(tally: Tally, edges: Array) -> Floats:
+    """For each pair of (class, bin) cells, the sum over clusters of their masses' product."""
+    rows, scale = tally.rows(), Scale(edges.dtype, tally.scale.lower_is_positive)
+    assert rows.cluster is not None
+    keys = scale.keys(tally.scale.scores(rows.keys).astype(edges.dtype))
+    bins, bin_of = len(edges) + 1, np.searchsorted(scale.keys(edges), keys)
+    slots = (2 * rows.cluster + ~rows.positive) * bins + bin_of
+    by_cluster = np.bincount(slots, rows.mass(), tally.n_clusters * 2 * bins).reshape(-1, 2 * bins)
+    gram: Floats = (by_cluster.T @ by_cluster).astype(np.float64)
+    return gram
 
 
 class _Fit:
     """The chi-square of the mixture at any prevalence. The last bin follows from the others."""
 
     def __init__(self, reference: Tally, new: Tally, edges: Array) -> None:
-        shares, covariance = _histograms(reference, edges, pooled=False)
-        new_shares, new_covariance = _histograms(new, edges, pooled=True)
-        self.shares, self.new = shares[:, :-1], new_shares[0, :-1]
-        self.covariance = covariance.reshape(2, len(edges) + 1, 2, -1)[:, :-1, :, :-1]
-        self.new_covariance = new_covariance[:-1, :-1]
+        self.reference = _Histograms(reference, edges, pooled=False)
+        self.new = _Histograms(new, edges, pooled=True)
 
     def _chi_square(self, mix: Floats, new: float) -> Floats:
-        residual = new * self.new - mix @ self.shares
-        covariance = new * self.new_covariance + np.einsum(
-            "pa,aibj,pb->pij", mix, self.covariance, mix
-        )
-        found: Floats = (residual * np.linalg.solve(covariance, residual[..., None])[..., 0]).sum(
-            axis=1
-        )
+        """With each variance taken two thirds of the way from the observed share to the fitted.
+
+        That matches the likelihood ratio statistic to third order. With the observed shares' own
+        variances, a bin that is low by chance would also look certain, and pull the fit towards it.
+        """
+        samples, signs = (self.reference, self.new), (mix, np.full((len(mix), 1), -new))
+        residual = (mix @ self.reference.shares - new * self.new.shares)[:, :-1]
+        fitted = [np.tile(sample.shares, (len(mix), 1, 1)) for sample in samples]
+        for _ in range(_REFITS):
+            # Each share's covariance with the residual, and from those the residual's own.
+            links = [
+                np.einsum("paibj,pb->paij", sample.covariance(shares), sign)[..., :-1]
+                for sample, shares, sign in zip(samples, fitted, signs, strict=True)
+            ]
+            covariance = sum(np.einsum("pa,paij->pij", signs[k], links[k])[:, :-1] for k in (0, 1))
+            solved = np.linalg.solve(covariance, residual[..., None])[..., 0]
+            # Generalised least squares: the fitted shares are the nearest that leave no residual.
+            fitted = [
+                sample.shares - 2 / 3 * np.einsum("paij,pj->pai", link, solved)
+                for sample, link in zip(samples, links, strict=True)
+            ]
+        found: Floats = (residual * solved).sum(axis=1)
         return found
 
     def __call__(self, prevalences: Any) -> Floats:
@@ -137,7 +169,7 @@ class _Fit:
         return float(self._chi_square(np.array([[1.0, -1.0]]), 0)[0])
 
     def best(self) -> float:
-        points = np.linspace(0, 1, 201)
+        points = np.linspace(0, 1, 101)
         for _ in range(6):
             at = int(self(points).argmin())
             best, points = (
@@ -149,17 +181,14 @@ class _Fit:
     def reach(self, value: float, most: float, end: float) -> float:
         """The furthest prevalence towards `end` whose chi-square is at most `most`."""
         points = np.linspace(value, end, 51)
-        last = int(np.flatnonzero(self(points) <= most)[-1])
-        return (
-            end
-            if last == 50
-            else boundary(
-                lambda p: bool(self(p)[0] <= most),
-                float(points[last]),
-                float(points[last + 1]),
-                steps=24,
-            )
-        )
+        for _ in range(5):
+            within = self(points) <= most
+            last = int(np.flatnonzero(within)[-1]) if within.any() else 0
+            furthest = float(points[last])
+            if last == len(points) - 1:
+                break
+            points = np.linspace(furthest, points[last + 1], 17)
+        return furthest
 
 
 def _unlabelled(scores: Any, lower_is_positive: bool) -> Tally:
@@ -191,10 +220,11 @@ def estimate_prevalence(
         value, separation = fit.best(), fit.separation()
         least = float(fit(value)[0])
         if special.chdtrc(df, separation) < 0.01:
+            # The variances are estimated, so the critical value is Student's.
+            units = max(min(independent_units(reference)), 2)
+            critical = float(special.stdtrit(units - 1, (1 - confidence) / 2)) ** 2
             # A weak score adds noise to the direction of the fit, which this factor allows for.
-            most = least + float(special.chdtri(1, 1 - confidence)) * (
-                1 + (df - 1) / (separation - df)
-            )
+            most = least + critical * (1 + (df - 1) / (separation - df))
             low, high = fit.reach(value, most, 0.0), fit.reach(value, most, 1.0)
         spare = df - (0 < value < 1)
         p_value = float(special.chdtrc(spare, least)) if spare else math.nan
@@ -207,11 +237,7 @@ def estimate_prevalence(
         warnings.append(_NO_MIXTURE.format(text.p_clause(p_value)))
     for warning in warnings:
         warn(warning)
-    if (
-        not (reference.pos.even and reference.neg.even and new.even)
-        or reference.n_clusters
-        or new.n_clusters
-    ):
+    if not (reference.even_in_classes and new.even) or reference.n_clusters or new.n_clusters:
         notes.append(
             "With sampling weights or clusters, the interval and the test are approximate."
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cutwise._analyse import blind_spots
 from cutwise._analyse.areas import roc_area
 from cutwise._analyse.spread import design_notes
 from cutwise._base import options, text, threads
@@ -149,7 +150,10 @@ def bootstrap_auc(tally: Tally, n_resamples: int, confidence: float, rng: Seed) 
     resampler = _Resampler(tally, ranks_only=True)
     large = tally.pos.n + tally.neg.n >= 20_000  # Below that, threads only fight for the GIL.
     values = _resample(resampler, roc_area, n_resamples, rng, threads.workers() if large else 1)
-    return _percentiles(tally, roc_area(tally), values, confidence)
+    found = _percentiles(tally, roc_area(tally), values, confidence)
+    if blind_spots.misses_absent_cases(roc_area, tally, found):
+        return replace(found, notes=(*found.notes, blind_spots.ABSENT_CASES))
+    return found
 
 
 def bootstrap(
@@ -168,6 +172,8 @@ def bootstrap(
 
     Cases, or whole clusters, are drawn within each class, which takes the prevalence as known. For
     a statistic at the sample's own prevalence, such as its precision or F1, give `stratify=False`.
+    The notes say when that applies, and when cases that the sample lacks would matter. To find
+    out, `statistic` is also tried on a few changed copies of the sample.
 
     >>> import cutwise as cw
     >>> counts = cw.tabulate([0, 1, 0, 1], [1, 1, 2, 2], frequency=[80, 20, 20, 80])
@@ -197,4 +203,11 @@ def bootstrap(
 
     value = number(tally)
     # One thread: the user's function need not be thread-safe.
-    return _percentiles(tally, value, _resample(resampler, or_nan, n_resamples, rng, 1), confidence)
+    values = _resample(resampler, or_nan, n_resamples, rng, 1)
+    found = _percentiles(tally, value, values, confidence)
+    notes = list(found.notes)
+    if len(resampler.strata) > 1 and blind_spots.depends_on_prevalence(number, tally, value):
+        notes.append(blind_spots.FIXED_PREVALENCE)
+    if blind_spots.misses_absent_cases(number, tally, found):
+        notes.append(blind_spots.ABSENT_CASES)
+    return replace(found, notes=tuple(notes))

@@ -101,7 +101,7 @@ def independent_units(tally: Tally) -> tuple[float, float]:
         assert rows.cluster is not None
         pos = max(pos, _typical(np.bincount(rows.cluster, rows.mass() * rows.positive)))
         neg = max(neg, _typical(np.bincount(rows.cluster, rows.mass() * ~rows.positive)))
-    return tally.pos.mass / pos, tally.neg.mass / neg
+    return tally.pos.mass / (pos or 1), tally.neg.mass / (neg or 1)
 
 
 def tail_units(tally: Tally) -> tuple[float, float]:
@@ -111,4 +111,4 @@ def tail_units(tally: Tally) -> tuple[float, float]:
 
 
 def _typical(masses: Array) -> float:
-    return float(np.average(masses, weights=masses))
+    return float(np.average(masses, weights=masses)) if masses.any() else 0.0

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
-from cutwise._analyse.comparing import Comparison, compare_cases, holm
+from cutwise._analyse.comparing import compare_cases, holm
 from cutwise._analyse.confusion import Confusion, confusion
+from cutwise._analyse.difference import Comparison
 from cutwise._analyse.estimates import auc, average_precision
 from cutwise._base import text
 from cutwise._base.results import Estimate, plain

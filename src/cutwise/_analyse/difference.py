@@ -1,0 +1,113 @@
+"""The difference between two AUCs, with its interval and test."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from cutwise._analyse.area_intervals import RocArea
+from cutwise._analyse.spread import design_notes
+from cutwise._base import text
+from cutwise._base.results import Estimate, Result, result
+from cutwise._base.solve import boundary
+from cutwise._count.tally import Tally
+
+_FEW_MISPLACED, _FEW_INFORMATIVE = 5, 10
+_LARGEST_Z = 8.0  # Beyond it, a confidence cannot be told from 1.
+_TOO_EAGER = "With so few cases for such an AUC, DeLong's test finds differences too readily."
+_WIDENED = " So the interval and the p-value also allow for each AUC's own interval."
+_NO_VARIANCE = "DeLong's variance is zero here, so each AUC's own interval stands in for it."
+
+
+@result
+class Comparison(Result):
+    """`difference` is AUC a minus AUC b. `p_value` is two-sided, against no difference."""
+
+    difference: Estimate
+    statistic: float
+    p_value: float
+    auc_a: float
+    auc_b: float
+    n_dropped: int = 0
+
+    def __str__(self) -> str:
+        a, b = text.numbers(self.auc_a, self.auc_b)
+        dropped = f" ({text.plural(self.n_dropped, 'row')} dropped)" if self.n_dropped else ""
+        test = text.p_clause(self.p_value)
+        return f"AUC {a} against {b}{dropped}, {test}\nDifference {self.difference}"
+
+
+def _is_thin(tally: Tally, area: RocArea) -> bool:
+    """Whether so few cases are out of order that DeLong's variance cannot be trusted."""
+    a, variance = area.value, area.spread.variance
+    misplaced = area.units * min(a, 1 - a)
+    # Weights that vary skew the estimate, so it takes more cases to be near normal.
+    informative = _FEW_INFORMATIVE * (1 if tally.even_in_classes else 2)
+    return misplaced < _FEW_MISPLACED or (a * (1 - a)) ** 2 < informative * variance
+
+
+def _recovered(
+    a: RocArea, b: RocArea, correlation: float, confidence: float
+) -> tuple[float, float]:
+    """Limits for the difference from each AUC's own limits (MOVER; Zou and Donner 2008)."""
+    (low_a, high_a), (low_b, high_b) = a.limits(confidence), b.limits(confidence)
+
+    def combined(x: float, y: float) -> float:
+        return math.sqrt(max(0.0, x**2 + y**2 - 2 * correlation * x * y))
+
+    difference = a.value - b.value
+    return (
+        difference - combined(a.value - low_a, high_b - b.value),
+        difference + combined(high_a - a.value, b.value - low_b),
+    )
+
+
+def _recovered_p_value(a: RocArea, b: RocArea, correlation: float) -> float:
+    """The least level at which those limits leave out 0."""
+
+    def differ(z: float) -> bool:
+        low, high = _recovered(a, b, correlation, 1 - 2 * float(special.ndtr(-z)))
+        return low > 0 or high < 0
+
+    return 2 * float(special.ndtr(-boundary(differ, 0.0, _LARGEST_Z, 24)))
+
+
+def difference_of(
+    tallies: Sequence[Tally],
+    pair: Sequence[RocArea],
+    variance: float,
+    df: float,
+    confidence: float,
+    *,
+    adjusted: bool,
+    same: bool = False,
+) -> Comparison:
+    """`same` says that every case has the same placement under both scores."""
+    a, b = pair
+    difference, std_error = a.value - b.value, math.sqrt(variance)
+    notes = tuple(dict.fromkeys(n for tally in tallies for n in design_notes(tally, variance)))
+    half = -float(special.stdtrit(df, (1 - confidence) / 2)) * std_error
+    low, high = difference - half, difference + half
+    degenerate = std_error < 1e-12
+    statistic = 0.0 if degenerate else difference / std_error
+    p_value = 2 * float(special.stdtr(df, -abs(statistic)))
+    identical, thin = same and 0 < a.value < 1, any(map(_is_thin, tallies, pair))
+    if not identical and not math.isnan(variance) and (degenerate or (adjusted and thin)):
+        shared = a.spread.variance + b.spread.variance - variance
+        scale = 2 * a.spread.std_error * b.spread.std_error
+        correlation = (
+            min(max(shared / scale, -1.0), 1.0) if scale > 1e-24 and not degenerate else 0.0
+        )
+        wide_low, wide_high = _recovered(a, b, correlation, confidence)
+        low, high = min(low, wide_low), max(high, wide_high)
+        wide_p_value = _recovered_p_value(a, b, correlation)
+        if degenerate:
+            statistic = math.copysign(special.ndtri(wide_p_value / 2), difference)
+        p_value = wide_p_value if degenerate else max(p_value, wide_p_value)
+        notes += (_NO_VARIANCE if degenerate else _TOO_EAGER + _WIDENED,)
+    elif thin and not same:
+        notes += (_TOO_EAGER + " Do not rely on a borderline p-value.",)
+    low, high = np.clip([low, high], -1, 1).tolist()
+    found = Estimate(difference, low, high, std_error, "delong", confidence, notes)
+    return Comparison(found, statistic, p_value, a.value, b.value)
