@@ -99,3 +99,53 @@ def test_too_few_held_out_cases(rng):
     with pytest.raises(cw.UnattainableError, match=r"has 50.*holdout") as caught:
         ThresholdClassifier(LogisticRegression(), cw.MaxFNR(0.05)).fit(*data(rng, 100))
     assert caught.value.needed == 59
+
+
+def thinned(rng, n=6000):
+    """High-scoring negatives are kept 1 time in 4."""
+    X, y = data(rng, n // 3, n - n // 3)
+    weights = np.where(~y & (X[:, 0] > 0.5), 4.0, 1.0)
+    kept = rng.random(n) < 1 / weights
+    return X[kept], y[kept], weights[kept]
+
+
+def test_a_pipeline_steps_weights_reach_the_threshold(rng):
+    X, y, weights = thinned(rng)
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    fitted = ThresholdClassifier(model, cw.MaxFPR(0.05), random_state=0).fit(
+        X, y, logisticregression__sample_weight=weights
+    )
+    assert fitted.rule_.guarantee == "approximate"
+    assert fitted.rule_.sample.n_pos > 0
+    assert 0.02 < fitted.predict(rng.normal(size=(100_000, 2))).mean() <= 0.05
+    with pytest.raises(cw.InputError, match=r'differ.*weights="training"'):
+        fitted.fit(
+            X, y, logisticregression__sample_weight=weights, standardscaler__sample_weight=y + 1
+        )
+
+
+@pytest.mark.parametrize("positive_weight", [9, 10])
+def test_weights_that_balance_the_classes_do_not_set_the_prevalence(rng, positive_weight):
+    X, y = data(rng, 1000, 9000)
+    weights, goal = np.where(y, positive_weight, 1), cw.MinPrecision(0.7, prevalence="sample")
+    model = ThresholdClassifier(LogisticRegression(), goal, random_state=0)
+    with pytest.raises(cw.InputError, match=r'balance the classes.*weights="training"'):
+        model.fit(X, y, sample_weight=weights)
+    trained = clone(model).set_params(weights="training").fit(X, y, sample_weight=weights)
+    assert trained.rule_.guarantee == "exact"
+    assert trained.estimator_.intercept_ > model.fit(X, y).estimator_.intercept_ + 1
+    X_new, y_new = data(rng, 10_000, 90_000)
+    assert y_new[trained.predict(X_new)].mean() >= 0.7
+    for stated in cw.MinPrecision(0.7, prevalence=0.1), cw.MaxFPR(0.05):
+        model.set_params(goal=stated).fit(X, y, sample_weight=weights)
+        assert model.rule_.guarantee == "exact"
+
+
+def test_weights_must_have_a_use(rng):
+    X, y = data(rng)
+    frozen = FrozenEstimator(LogisticRegression().fit(X, y))
+    for weights, message in ("training", "would ignore"), ("both", "must be one of"):
+        with pytest.raises(cw.InputError, match=message):
+            ThresholdClassifier(frozen, cw.MaxFPR(0.05), weights=weights).fit(
+                X, y, sample_weight=y + 1
+            )

@@ -1,7 +1,7 @@
 """A scikit-learn classifier whose threshold meets a cutwise goal."""
 
 import math
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from cutwise._base.extras import needs
 from cutwise._count.counts import tabulate
 from cutwise._decide.choosing import choose_threshold
 from cutwise._decide.goal import Goal, checked_goal
+from cutwise._read import containers
 
 with needs("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
@@ -23,6 +24,10 @@ with needs("sklearn"):
 
 __all__ = ["ThresholdClassifier"]
 
+_NEAR_BALANCE = (
+    0.1  # Class weights are often rounded, or made for all rows and then used on a fold.
+)
+
 
 def _inner_has(method: str) -> Any:
     return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), method))
@@ -30,6 +35,21 @@ def _inner_has(method: str) -> Any:
 
 def _rows(values: Any, index: Array) -> Any:
     return None if values is None else _safe_indexing(values, index)
+
+
+def _vary_in_a_class(weights: Array, positive: Array) -> bool:
+    return any(len(np.unique(weights[own & (weights > 0)])) > 1 for own in (positive, ~positive))
+
+
+def _balance_classes(weights: Array, positive: Array) -> bool:
+    """Whether they give both classes the same total, or are class weights that come near that."""
+    if not weights.sum() > 0 or len(np.unique(weights[weights > 0])) == 1:
+        return False
+    share = float(np.average(positive, weights=weights))
+    evened_out = abs(share - 0.5) <= _NEAR_BALANCE < abs(positive.mean() - 0.5)
+    return math.isclose(share, 0.5, abs_tol=1e-6) or (
+        evened_out and not _vary_in_a_class(weights, positive)
+    )
 
 
 class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,15 +63,21 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             `FrozenEstimator` is used as it is, and then all rows go to the threshold.
         goal: Such as `MaxFPR(0.05)`.
         holdout: The share held out of each class that the goal needs. `MaxFPR` needs only negatives
-            and `MaxFNR` only positives; all of the other class is used for training.
+            and `MaxFNR` only positives; all of the other class is used for training, unless
+            sampling weights vary within a class.
         random_state: For the split.
         pos_label: The positive class. The default is scikit-learn's: `classes_[1]`.
+        weights: What a `sample_weight` or `step__sample_weight` given to `fit` is. "sampling"
+            weights make the rows stand for future cases, so the threshold uses them too. "training"
+            weights, such as those that balance the classes, go to the classifier alone.
 
     Attributes:
         rule_: The `Rule` on the positive class's score.
         estimator_: The fitted classifier.
         classes_: The two labels, sorted.
     """
+
+    weights = "sampling"  # For estimators that were pickled without it.
 
     def __init__(
         self,
@@ -61,14 +87,50 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         holdout: float = 0.5,
         random_state: Any = None,
         pos_label: Any = None,
+        weights: Literal["sampling", "training"] = "sampling",
     ) -> None:
         self.estimator = estimator
         self.goal = goal
         self.holdout = holdout
         self.random_state = random_state
         self.pos_label = pos_label
+        self.weights = weights
 
-    def _held_out(self, positive: Array, cluster: Any) -> Array:
+    def _sampling_weights(self, params: dict[str, Any], positive: Array) -> Array | None:
+        """The weights for the threshold, wherever in the classifier they are bound for."""
+        given = {
+            name: value
+            for name, value in params.items()
+            if name.rpartition("__")[2] == "sample_weight" and value is not None
+        }
+        if options.choice(self.weights, "weights", ("sampling", "training")) == "training":
+            if given and isinstance(self.estimator, FrozenEstimator):
+                raise InputError(
+                    'A frozen classifier is not trained, so weights="training" would ignore them.'
+                )
+            return None
+        if not given:
+            return None
+        weights, *others = (containers.complete(value, name) for name, value in given.items())
+        if not all(np.array_equal(weights, other) for other in others):
+            raise InputError(
+                f"{text.listing(given)} differ, so they cannot all be sampling weights. If they "
+                'are only for training, give weights="training".'
+            )
+        if len(weights) != len(positive):
+            raise InputError(
+                f"The lengths differ: y has {len(positive):,} and sample_weight {len(weights):,}."
+            )
+        if self.goal._takes_sample_prevalence and _balance_classes(weights, positive):
+            raise InputError(
+                "These weights balance the classes, so as sampling weights they would set the "
+                f"prevalence to {text.percent(np.average(positive, weights=weights))}, where the "
+                f'rows have {text.percent(positive.mean())}. Give weights="training" to keep them '
+                "from the threshold, or state the goal's prevalence as a number."
+            )
+        return weights
+
+    def _held_out(self, positive: Array, cluster: Any, weights: Array | None) -> Array:
         """Which rows are kept for the threshold. A cluster is never split."""
         share = options.share(self.holdout, "holdout")
         random = check_random_state(self.random_state)
@@ -77,9 +139,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             if cluster is None
             else np.unique(np.asarray(cluster), return_inverse=True)[1]
         )
-        kinds = sum(
-            (np.bincount(units, positive == c) > 0) << c for c in map(int, self.goal._classes)
-        )
+        # Where weights vary, one class alone may not show which cases were rarely sampled.
+        varying = weights is not None and _vary_in_a_class(weights, positive)
+        needed = (True, False) if varying else self.goal._classes
+        kinds = sum((np.bincount(units, positive == c) > 0) << c for c in map(int, needed))
         # The proof at the sample's own prevalence needs a plain random split.
         real_mix = getattr(self.goal, "prevalence", None) == "sample"
         held = np.zeros(units.max() + 1, bool)
@@ -93,7 +156,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         """Fit the classifier and choose the threshold.
 
         `cluster` marks rows that are not independent. Other parameters go to the classifier's
-        `fit`; `sample_weight` among them is also used, as a sampling weight, for the threshold.
+        `fit`. Sampling weights among them are also used for the threshold: see `weights`.
         """
         goal, frozen = checked_goal(self.goal), isinstance(self.estimator, FrozenEstimator)
         if y is None:
@@ -119,9 +182,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             )
         index = 1 if self.pos_label is None else classes.tolist().index(self.pos_label)
 
+        weights = self._sampling_weights(params, y == classes[index])
         held, estimator = np.arange(len(y)), self.estimator
         if not frozen:
-            kept = self._held_out(y == classes[index], cluster)
+            kept = self._held_out(y == classes[index], cluster, weights)
             held, train = np.flatnonzero(kept), np.flatnonzero(~kept)
             per_row = {
                 k: _rows(np.asarray(v), train)
@@ -131,12 +195,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             estimator = clone(estimator).fit(_rows(X, train), y[train], **(params | per_row))
         if not len(held):
             raise UnattainableError("There are too few rows to hold any out for the threshold.")
-        weights = params.get("sample_weight")
         counts = tabulate(
             y[held],
             _scores(estimator, _rows(X, held), index),
             pos_label=classes[index],
-            sample_weight=None if weights is None else np.asarray(weights)[held],
+            sample_weight=None if weights is None else weights[held],
             cluster=None if cluster is None else np.asarray(cluster)[held],
         )
         if weights is not None and not all(

@@ -58,6 +58,11 @@ class Goal(ABC):
     def _prevalence(self) -> float | None:
         return options.prevalence(getattr(self, "prevalence", None))
 
+    @property
+    def _takes_sample_prevalence(self) -> bool:
+        """Whether its choice depends on the prevalence, and none was stated."""
+        return hasattr(self, "prevalence") and self._prevalence is None
+
     @abstractmethod
     def _pick(self, tally: Tally, risk: float | None) -> Pick:
         """Choose a cut whose limit fails with at most this chance. None asks for no guarantee."""
