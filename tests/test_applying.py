@@ -185,3 +185,24 @@ def test_a_byte_order_mark_is_kept_for_excel(cli, write, tmp_path):
 def test_decimals_that_would_be_rounded_are_refused(cli, write):
     source = write("in.parquet", parquet({"worst_radius": [1], "big": [Decimal(10**45 + 1)]}))
     assert "'big' has decimals" in cli("apply", RULE, source, "-o out.parquet").err
+
+
+@pytest.mark.parametrize("how", ["replaced", "rewritten", "removed"])
+def test_an_input_that_changes_meanwhile_gets_no_decisions(cli, write, monkeypatch, how):
+    path, output = write("in.csv", "worst_radius\n10\n20\n"), write("out.csv", "kept")
+    decide = applying._decide
+
+    def then_change(*arguments):
+        totals = decide(*arguments)
+        if how == "removed":
+            path.unlink()
+        else:
+            write("new.csv" if how == "replaced" else "in.csv", "worst_radius\n20\n10\n").replace(
+                path
+            )
+        return totals
+
+    monkeypatch.setattr(applying, "_decide", then_change)
+    run = cli("apply", RULE, path, "-o", output)
+    assert (run.code, output.read_text()) == (2, "kept")
+    assert "changed while it was being read" in run.err

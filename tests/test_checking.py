@@ -94,3 +94,39 @@ def test_a_misspelt_label_on_one_class_is_pointed_out():
     with pytest.warns(cw.CutwiseWarning, match="count as negatives"):
         cw.tabulate(["malignant"], [1], pos_label="malignent")
     assert cw.tabulate(["normal"], [1], pos_label="abnormal").n_neg == 1
+
+
+def test_a_verdict_is_false_just_when_violated():
+    verdicts = [cw.check(RULE, negatives(wrong, 200)) for wrong in (0, 10, 40)]
+    assert [(v.status, bool(v)) for v in verdicts] == [
+        ("holds", True),
+        ("inconclusive", True),
+        ("violated", False),
+    ]
+    assert all("one look" in str(verdict) for verdict in verdicts)
+
+
+@pytest.mark.parametrize("goal", [cw.MaxFNR(0.1), cw.MinPrecision(0.7, None, prevalence=0.4)])
+def test_the_rules_own_data_is_not_called_new(rng, goal, tmp_path):
+    own, other = (cw.tabulate(*binormal(rng, 300, 300, 2)) for _ in range(2))
+    cw.choose_threshold(own, goal).save(tmp_path / "rule.json")
+    rule = cw.load_rule(tmp_path / "rule.json")
+    again, fresh = str(cw.check(rule, own)), str(cw.check(rule, other))
+    assert "was chosen on" in again and "new data" not in again
+    assert "was chosen on" not in fresh and "new data" in fresh
+
+
+def test_a_rule_with_no_guarantee_has_no_promise_to_keep():
+    plain = cw.choose_threshold(cw.tabulate([0] * 100, range(100)), cw.MaxFPR(0.05, None))
+    assert "keeps its limit" in str(cw.check(plain, negatives(0, 200)))
+
+
+@pytest.mark.parametrize("prevalence", ["sample", 0.5])
+def test_a_change_of_prevalence_is_not_hidden(rng, prevalence):
+    goal = cw.MinPrecision(0.8, prevalence=prevalence)
+    rule = cw.choose_threshold(cw.tabulate(*binormal(rng, 1000, 1000, 2)), goal)
+    rare, same = (cw.tabulate(*binormal(rng, n, 4000 - n, 2)) for n in (200, 2000))
+    said = str(cw.check(rule, rare))
+    assert "5.00%" in said
+    assert f"{cw.confusion(rare, rule.threshold).precision:.1%}" in said
+    assert len(cw.check(rule, same).notes) == 1

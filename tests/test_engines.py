@@ -1,5 +1,6 @@
 """One conformance suite for the three engines: memory, disk and Spark."""
 
+import datetime
 import gc
 import importlib.util
 import os
@@ -7,6 +8,7 @@ import shutil
 import signal
 import sys
 import tempfile
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -292,6 +294,92 @@ def test_rules_as_spark_columns(spark, rng, dtype):
     want = zip(rule.predict(x), zone.predict(x), rules.predict(x, groups), strict=True)
     assert list(map(tuple, rows[:-1])) == [*want, (None,) * 3, (None,) * 3]
     assert rows[-1][2] is None
+
+
+DAY = datetime.date(2026, 1, 2)
+NOON = datetime.datetime(2026, 1, 2, 12, 0, 0, 500_000)
+
+
+@pytest.mark.parametrize(
+    ("known", "names", "want"),
+    [
+        ([True, False], [False, True], [1, 0]),
+        (["TRUE", "False"], [False, True], [1, 0]),
+        ([0, 1], [True, False], [1, 0]),
+        ([1, 2], ["1", "2.0", " 2", "01", "x"], [0, 1, 1, None, None]),
+        (["1", "01"], [1, 2], [0, None]),
+        (["1", "1.0"], ["1.0", "1", "1.00"], [1, 0, None]),
+        (["10000000", 0.0001], [1e7, 0.0001, 0.5], [0, 1, None]),
+        ([2**53, 2**53 + 1], [2**53 + 1, 2**53, 2**53 + 2], [1, 0, None]),
+        (["2026-01-02 00:00:00", "x"], [DAY], [0]),
+        ([DAY, NOON], ["2026-01-02", "2026-01-02T12:00:00.5"], [0, 1]),
+        (["x", NOON], [NOON], [1]),
+        (["caf\u00e9", "a"], ["cafe\u0301", "A"], [0, None]),
+    ],
+)
+def test_a_group_has_one_name_on_every_engine(spark, known, names, want):
+    """The first group's rule calls the score 50 positive, and the second's negative."""
+    counts = [cw.tabulate([0] * 10, np.arange(10) + shift) for shift in (0, 100)]
+    rules = cw.choose_thresholds(dict(zip(known, counts, strict=True)), cw.MaxFPR(0.1, None))
+    frame = spark.createDataFrame(pa.table({"g": names, "x": [50] * len(names)}))
+    found = [row[0] for row in frame.select(cw.spark.decision(rules, "x", group="g")).collect()]
+    assert found == [None if position is None else position == 0 for position in want]
+    for name, called in zip(names, found, strict=True):
+        if called is None:
+            with pytest.raises(cw.InputError, match="no rule"):
+                rules.predict([50], [name])
+        else:
+            assert rules.predict([50], [name])[0] == called
+
+
+def test_times_in_nanoseconds_are_the_same_groups():
+    counts = cw.tabulate([0] * 10, range(10))
+    rules = cw.choose_thresholds({"2026-01-02": counts}, cw.MaxFPR(0.1, None))
+    assert rules.predict([50], np.array([DAY], "datetime64[ns]"))[0]
+
+
+def test_long_decimals_on_spark(spark):
+    def frame(*scores):
+        return spark.createDataFrame(pa.table({"y": [0, 1], "x": list(map(Decimal, scores))}))
+
+    whole = frame(2**53, 2**53 + 1)
+    rule = cw.choose_threshold(cw.spark.tabulate(whole, label="y", score="x"), cw.Youden())
+    assert rule.threshold == 2**53 + 1
+    assert [row[0] for row in whole.select(cw.spark.decision(rule, "x")).collect()] == [False, True]
+    long = "0.10000000000000000001"
+    assert cw.auc(cw.spark.tabulate(frame(long, "0.2"), label="y", score="x")).value == 1
+    with pytest.raises(cw.InputError, match="would tie"):
+        cw.spark.tabulate(frame("0.1", long), label="y", score="x")
+
+
+def test_every_engine_counts_the_calls_on_unlabelled_rows(tabulate, rng):
+    y, x = binormal(rng, N // 2, N // 2)
+    frequency, rule = rng.integers(0, 3, N), cw.choose_threshold(cw.tabulate(y, x), cw.MaxFNR(0.2))
+    labels = np.where((x > 1) | (rng.random(N) < 0.9), y, np.nan)
+    x[:10] = np.nan
+    counts = tabulate({"y": labels, "x": x, "frequency": frequency}, missing="drop")
+    want = cw.check(rule, cw.tabulate(labels, x, frequency=frequency, missing="drop"))
+    assert cw.check(rule, counts) == want
+    uncalled = frequency[np.isnan(labels) & (x < rule.threshold)].sum()
+    assert f"and {uncalled:,} that it calls negative" in str(want)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_counts_on_disk_survive_a_fork(write, rng):
+    y, x = binormal(rng, N, N)
+    path = write("cases.csv", {"y": y * 1, "x": x})
+    counts = cw.tabulate_file(path, label="y", score="x", memory_limit=TINY)
+    want, children = cw.auc(counts), []
+    for _ in range(3):
+        if not (child := os.fork()):
+            code = 1
+            try:
+                code = int(any(cw.auc(counts) != want for _ in range(10)))
+            finally:
+                os._exit(code)
+        children.append(child)
+    assert all(cw.auc(counts) == want for _ in range(10))
+    assert [os.waitpid(child, 0)[1] for child in children] == [0, 0, 0]
 
 
 def test_the_manuals_examples(spark, cli, tmp_path, monkeypatch):

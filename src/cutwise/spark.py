@@ -6,17 +6,20 @@ array and keeps them cached; analyses run their kernels there and bring back onl
 
 import math
 import pickle
+import unicodedata
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
+from numbers import Real
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from cutwise._base import options
+from cutwise._base.arrays import EXACT_INTEGERS
 from cutwise._base.errors import CutwiseError, InputError
 from cutwise._base.extras import needs
 from cutwise._count.counts import ScoreCounts
@@ -24,6 +27,7 @@ from cutwise._count.partition import SAMPLED_PER_PART, Tie, part_ends, sorted_pa
 from cutwise._count.ranges import Block, Range, Rows, Summary, joined
 from cutwise._count.scale import Scale
 from cutwise._count.tally import Origin, Tally, Task
+from cutwise._decide import group_names
 from cutwise._decide.rules import GroupRules, Rule, Zone
 from cutwise._read.cases import check_totals
 
@@ -41,6 +45,7 @@ T = TypeVar("T")
 
 _PART_ROWS = 4_000_000
 _TIE = -1
+_INTEGERS = ("tinyint", "smallint", "int", "bigint")
 
 
 def _at_or_before(score: Column, scale: Scale, edge: int) -> Column:
@@ -195,12 +200,64 @@ def tabulate(
         raise
     origin = Origin(frame.positive, label, score, frequency, sample_weight)
     design: dict[str, Any] = {"weighted": sample_weight is not None, "n_dropped": frame.n_dropped}
+    if frame.n_dropped:
+        design["unlabelled"] = partial(_unlabelled_calls, frame.unlabelled, scale)
     return ScoreCounts(Tally(engine, engine.summaries, scale, origin=origin, **design))
+
+
+def _unlabelled_calls(rows: DataFrame, scale: Scale, edge: int) -> tuple[float, float]:
+    called = _at_or_before(sql.col("score"), scale, edge)
+    totals = {row[0]: row[1] for row in rows.groupBy(called).sum("cases").collect()}
+    return totals.get(True, 0.0), totals.get(False, 0.0)
 
 
 def _called(rule: Rule, score: Column, dtype: np.dtype[Any]) -> Column:
     scale = Scale(dtype, rule.lower_is_positive)
     return _at_or_before(score, scale, scale.edge(rule.threshold))
+
+
+def _looked_up(key: Column, positions: dict[Any, int]) -> Column:
+    if not positions:
+        return sql.lit(None)
+    return sql.try_element_at(sql.create_map(*map(sql.lit, chain(*positions.items()))), key)
+
+
+def _position(group: Column, known: list[Any]) -> Column:
+    """Which of the known groups each row is in, matched as `group_names.matched` does."""
+    spelling = word = group.cast("string")
+    for pattern, replacement in group_names.RESPELLINGS:
+        word = sql.regexp_replace(word, pattern, replacement.replace("\\", "$"))
+    texts = {name: i for i, name in enumerate(known) if isinstance(name, str)}
+    words = {
+        w: known.index(own[0]) for w, own in group_names.by_value(known).items() if len(own) == 1
+    }
+    words |= {unicodedata.normalize("NFD", w): i for w, i in words.items()}
+
+    # Numbers also match by value, since Spark and Python write some in different ways.
+    kind = sql.typeof(group)
+    is_exact = kind.isin(*_INTEGERS) | kind.startswith("decimal")
+    number = spelling.try_cast("double")
+    number = sql.when(kind == "boolean", (spelling == "true").cast("double")).when(
+        kind.isin("float", "double") | is_exact & (sql.abs(number) < EXACT_INTEGERS), number
+    )
+    values = {float(w): i for w, i in words.items() if _is_double(w)}
+    values |= {
+        float(name): i
+        for i, name in enumerate(known)
+        if isinstance(name, Real) and float(name) == name
+    }
+    return sql.coalesce(
+        sql.when(kind == "string", _looked_up(spelling, texts)),
+        _looked_up(word, words),
+        _looked_up(number + 0.0, values),
+    )
+
+
+def _is_double(word: str) -> bool:
+    """Whether this is just how Python writes a number: 01 and 1.50 are names."""
+    with suppress(ValueError):
+        return word in group_names.by_value([float(word)]) and word != "nan"
+    return False
 
 
 def decision(
@@ -216,7 +273,11 @@ def decision(
     if (group is None) == isinstance(rule, GroupRules):
         raise InputError("group= goes with GroupRules, which need it.")
     value = column_of(score)
-    whole = sql.typeof(value).isin("tinyint", "smallint", "int", "bigint")
+    whole = sql.typeof(value).isin(*_INTEGERS) | (
+        sql.typeof(value).startswith("decimal")
+        & value.cast("string").rlike(r"^-?\d+(\.0+)?$")
+        & value.try_cast("bigint").isNotNull()
+    )
 
     def called(one: Rule) -> Column:
         as_integer = _called(one, value.cast("bigint"), np.dtype(np.int64))
@@ -231,12 +292,13 @@ def decision(
         )
         return sql.when(called(rule.rule_in), "positive").otherwise(in_review)
     assert group is not None
-    name, cases = column_of(group), list(rule.items())
+    rules = list(rule.values())
 
-    def matches(key: Any) -> Column:
-        return name.cast("string") == key if isinstance(key, str) else name == key
+    def by_position(position: Column) -> Column:
+        found = sql.when(position == 0, called(rules[0]))
+        for i, one in enumerate(rules[1:], 1):
+            found = found.when(position == i, called(one))
+        return found
 
-    found = sql.when(matches(cases[0][0]), called(cases[0][1]))
-    for key, one in cases[1:]:
-        found = found.when(matches(key), called(one))
-    return found
+    # Passing it through an array has Spark work out each row's position once, not once a group.
+    return sql.transform(sql.array(_position(column_of(group), list(rule))), by_position)[0]

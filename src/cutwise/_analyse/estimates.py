@@ -7,6 +7,7 @@ from scipy import special
 
 from cutwise._analyse.area_intervals import RocArea, partial_area, precision_recall_area
 from cutwise._analyse.resampling import MOST_RESAMPLES, bootstrap_auc
+from cutwise._analyse.shapes import shape_notes
 from cutwise._analyse.spread import design_notes
 from cutwise._base import options
 from cutwise._base.arrays import Seed
@@ -62,7 +63,8 @@ def auc(
         found = (
             other if other.high - other.low > 1e-12 else replace(found, notes=(*notes, collapsed))
         )
-    return replace(found, notes=(*found.notes, wrong_way(counts))) if high < 0.5 else found
+    shape = shape_notes(tally)
+    return replace(found, notes=(*found.notes, *shape, *[wrong_way(counts)] * (high < 0.5)))
 
 
 def wrong_way(counts: ScoreCounts) -> str:

@@ -13,6 +13,8 @@ Seed: TypeAlias = "int | np.random.Generator | None"
 
 EXACT_INTEGERS = 2**53
 """A double holds every whole number up to this one."""
+EXACT_DIGITS = 15
+"""Decimals with at most this many significant digits are all different as doubles."""
 
 
 def dot(a: Array, b: Array) -> float:

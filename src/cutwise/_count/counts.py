@@ -8,6 +8,7 @@ from cutwise._count.ranges import Packed, Rows
 from cutwise._count.scale import Scale
 from cutwise._count.sorting import sort_into_ranges, sorted_rows
 from cutwise._count.tally import Origin, Tally, in_memory
+from cutwise._count.unlabelled import Batches, keyed
 from cutwise._read.cases import Cases, read_cases
 
 
@@ -108,6 +109,7 @@ def count(cases: Cases, lower_is_positive: bool, origin: Origin | None = None) -
         weighted=cases.weight is not None,
         n_clusters=cases.n_clusters,
         n_dropped=cases.n_dropped,
+        unlabelled=cases.unlabelled and Batches([keyed(cases.unlabelled, scale)]),
         origin=origin or Origin(cases.pos_label),
     )
 

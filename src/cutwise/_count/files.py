@@ -15,9 +15,11 @@ from cutwise._count.counts import ScoreCounts, count
 from cutwise._count.partition import SAMPLED_PER_PART
 from cutwise._count.ranges import Rows
 from cutwise._count.scale import Scale
-from cutwise._count.spilling import spill
+from cutwise._count.spilling import Disk, spill
 from cutwise._count.tally import Origin, Tally
-from cutwise._read.cases import Cases, NoCasesError, read_cases
+from cutwise._count.unlabelled import Batches, keyed
+from cutwise._read import containers
+from cutwise._read.cases import Cases, NoCasesError, read_cases, unlabelled_rows
 from cutwise._read.files.dataset import Dataset, Request
 from cutwise._read.files.opening import Format
 from cutwise._read.files.workspace import Workspace
@@ -71,11 +73,21 @@ def _spilled(data: Dataset, score: int, lower_is_positive: bool, group: int | No
     stride = max(1, data.n_rows // (SAMPLED_PER_PART * n_parts))
     sample = data.fetch([score], f"hash(rowid) % {stride} = 0 AND {name} IS NOT NULL", group)[name]
     scale, dropped = Scale(sample.dtype, lower_is_positive), []
+    unlabelled: list[Rows] = []
+
+    def set_aside(columns: dict[str, Array]) -> None:
+        label, scores, frequency = (
+            containers.column(columns[role], role) if role in columns else None
+            for role in ("label", name, "frequency")
+        )
+        if label and scores and (found := unlabelled_rows(label, scores, frequency)):
+            unlabelled.append(disk.store(keyed(found, scale)))
 
     def batches() -> Iterator[Rows]:
         with progress("Partitioning") as report:
             for start in range(0, data.n_rows, size):
                 columns = data.fetch([score], f"rowid >= {start} AND rowid < {start + size}", group)
+                set_aside(columns)
                 try:
                     cases = _cases(data, columns, [score])
                 except NoCasesError:
@@ -90,7 +102,8 @@ def _spilled(data: Dataset, score: int, lower_is_positive: bool, group: int | No
                 report(start / data.n_rows)
 
     try:
-        disk = spill(batches(), scale.keys(np.asarray(sample)), n_parts)
+        disk = Disk()
+        spill(disk, batches(), scale.keys(np.asarray(sample)), n_parts)
     except OSError as error:
         raise InputError(
             f"Cannot write temporary files: {error.strerror}. Point TMPDIR at a disk with room."
@@ -98,6 +111,7 @@ def _spilled(data: Dataset, score: int, lower_is_positive: bool, group: int | No
     if not disk.summaries:
         raise NoCasesError("There are no cases: every row has a missing value.")
     design: dict[str, Any] = {"weighted": "weight" in data.names, "n_dropped": sum(dropped)}
+    design["unlabelled"] = Batches(unlabelled, disk.load)
     return Tally(disk, disk.summaries, scale, origin=_origin(data, score), **design)
 
 

@@ -4,6 +4,7 @@ Rows are dealt into parts by score, a batch at a time. Each part is then sorted 
 same code as any array, and written back as ranges that kernels read one by one.
 """
 
+import os
 import tempfile
 import threading
 from collections import defaultdict
@@ -48,26 +49,42 @@ class Disk:
 
     def extend(self, ranges: Sequence[Range]) -> None:
         self.summaries += threads.each(lambda part: part.summary(), ranges)
-        self._ranges += [_swapped(part, np.ndarray, self._write) for part in ranges]
+        self._ranges += map(self.store, ranges)
+
+    def store(self, part: Any) -> Any:
+        """A dataclass with its arrays moved to the file, for `load`."""
+        return _swapped(part, np.ndarray, self._write)
+
+    def load(self, part: Any) -> Any:
+        if self._file.closed:
+            raise CutwiseError("These counts have been closed.")
+        return _swapped(part, _Stored, self._read)
 
     def _write(self, array: Any) -> _Stored:
         stored = _Stored(self._file.tell(), array.dtype, len(array))
         self._file.write(array.data)
+        self._file.flush()
         return stored
 
     def _read(self, stored: _Stored) -> Any:
         array = np.empty(stored.length, stored.dtype)
-        with self._lock:
-            self._file.seek(stored.offset)
-            self._file.readinto(array.data)
+        if not hasattr(os, "preadv"):  # Windows, which has no fork.
+            with self._lock:
+                self._file.seek(stored.offset)
+                self._file.readinto(array.data)
+            return array
+        # A forked process shares the file's position with its parent, so reads must not use it.
+        buffer, done = array.view(np.uint8).data, 0
+        while done < len(buffer):
+            size = os.preadv(self._file.fileno(), [buffer[done:]], stored.offset + done)
+            if not size:
+                raise CutwiseError("The temporary file that holds these counts was cut short.")
+            done += size
         return array
 
     def run(self, kernel: Callable[[Block], T], tasks: Sequence[Task]) -> list[T]:
-        if self._file.closed:
-            raise CutwiseError("These counts have been closed.")
-
         def visit(task: Task) -> T:
-            return kernel(_swapped(self._ranges[task.number], _Stored, self._read).block(*task[1:]))
+            return kernel(self.load(self._ranges[task.number]).block(*task[1:]))
 
         results: list[T] = []
         with progress("Computing") as report:
@@ -120,11 +137,10 @@ def _loaded(paths: list[Path], dtypes: list[Any]) -> Rows:
     return rows_of([None if dtype is None else np.fromfile(path, dtype) for path, dtype in columns])
 
 
-def spill(batches: Iterable[Rows], sample: Ints, n_parts: int) -> Disk:
-    """Sort rows that come in batches. `sample` is a random sample of their keys."""
+def spill(disk: Disk, batches: Iterable[Rows], sample: Ints, n_parts: int) -> None:
+    """Sort rows that come in batches onto the disk. `sample` is a random sample of their keys."""
     ends, tied = part_ends(sample, n_parts)
     with ExitStack() as on_failure, tempfile.TemporaryDirectory(prefix="cutwise-") as folder:
-        disk = Disk()
         on_failure.callback(disk.close)
         ties, dtypes = _deal(batches, ends, tied, Path(folder))
         with progress("Sorting") as report:
@@ -138,4 +154,3 @@ def spill(batches: Iterable[Rows], sample: Ints, n_parts: int) -> Disk:
                         path.unlink(missing_ok=True)
                 report(number / (len(ends) + 1))
         on_failure.pop_all()
-    return disk

@@ -14,6 +14,7 @@ from cutwise._base.errors import InputError
 from cutwise._base.saved import Record
 from cutwise._count.ranges import Block, Masses, Packed, Rows, Summary, joined
 from cutwise._count.scale import Scale
+from cutwise._count.unlabelled import Calls
 from cutwise._read.cases import check_totals
 
 T = TypeVar("T")
@@ -104,6 +105,8 @@ def _is_whole(scale: Scale, block: Block) -> bool:
 class Tally:
     """Counted cases. Every statistic is a `fold` of one kernel over consecutive score ranges."""
 
+    unlabelled: Calls | None = None
+
     def __init__(
         self,
         engine: Engine,
@@ -113,10 +116,12 @@ class Tally:
         weighted: bool,
         n_clusters: int = 0,
         n_dropped: int = 0,
+        unlabelled: Calls | None = None,
         origin: Origin = Origin(),  # noqa: B008
     ) -> None:
         self.engine, self.summaries, self.scale = engine, summaries, scale
         self.weighted, self.n_dropped, self.origin = weighted, n_dropped, origin
+        self.unlabelled = unlabelled
         self.n_clusters = n_clusters
         """Zero for independent cases. Clustered cases are one range, whose block has its rows."""
         _, _, masses, n_pos, n_neg, pos_weights, neg_weights = zip(*summaries, strict=True)

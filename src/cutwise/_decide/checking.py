@@ -12,20 +12,34 @@ from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.tally import Tally
 from cutwise._decide import wording
 from cutwise._decide.choosing import tallies_by_group
+from cutwise._decide.comparable import is_own_sample, prevalence_notes
 from cutwise._decide.goal import Bounds, LimitGoal
+from cutwise._decide.missing_labels import MissingLabels
 from cutwise._decide.rules import GroupRules, Rule, Zone
 from cutwise._read.labels import warn_if_swapped
 
 _MEANINGS = {
-    "holds": "Holds: with {} confidence, the new data shows that the rule keeps its promise.",
+    "holds": "Holds: with {level} confidence, {data} shows that the rule keeps its {promise}.",
     "violated": (
-        "Violated: with {} confidence, the new data shows that the rule breaks its promise."
+        "Violated: with {level} confidence, {data} shows that the rule breaks its {promise}."
     ),
     "inconclusive": (
-        "Inconclusive: at {} confidence, the new data shows neither that the rule holds nor that "
+        "Inconclusive: at {level} confidence, {data} shows neither that the rule holds nor that "
         "it is violated."
     ),
 }
+_OWN_SAMPLE = (
+    "These look like the very cases that the rule was chosen on. They flatter it, so this is no "
+    "test: check it on others."
+)
+_ONE_LOOK = (
+    "This confidence is for one look. Checks that are repeated as data comes in, week after week, "
+    "will sooner or later find a sound rule violated."
+)
+_ANY_LABELS = (
+    " The bounds allow for any labels that those cases could have. To narrow them, label a random "
+    "sample of each kind of call, weight it to stand for the rest, and remove the unlabelled rows."
+)
 
 
 @result
@@ -44,12 +58,19 @@ class LimitCheck(Result):
 
 @result
 class Verdict(Result):
-    """`status` is "violated" if any limit is, "holds" if all do, and otherwise "inconclusive"."""
+    """`status` is "violated" if any limit is, "holds" if all do, and otherwise "inconclusive".
+
+    It is false when violated, so `assert check(...)` fails just when the command's exit code does.
+    """
 
     status: str
     confidence: float
     limits: tuple[LimitCheck, ...]
     notes: tuple[str, ...] = ()
+    n_dropped: int = 0
+
+    def __bool__(self) -> bool:
+        return self.status != "violated"
 
     def __str__(self) -> str:
         rows = [["limit", "found", "bounds", "", ""]]
@@ -62,12 +83,22 @@ class Verdict(Result):
             limit = f"{one.name}: " * bool(one.name) + one.goal._describe()
             bounds = f"{text.percent(one.low)} to {text.percent(one.high)}"
             rows.append([limit, text.percent(one.value), bounds, counts, one.status])
-        meaning = _MEANINGS[self.status].format(text.stated(self.confidence))
+        is_own = any(note.endswith(_OWN_SAMPLE) for note in self.notes)
+        meaning = _MEANINGS[self.status].format(
+            level=text.stated(self.confidence),
+            data="the rule's own data" if is_own else "the new data",
+            promise="promise" if all(one.goal.confidence for one in self.limits) else "limit",
+        )
         if any(math.isnan(one.value) for one in self.limits):
             meaning += " A limit with no cases to measure it on cannot be tested."
+        elif any(note.endswith(_ANY_LABELS) for note in self.notes):
+            meaning += " The missing labels could decide it." * (self.status == "inconclusive")
         elif self.status == "inconclusive":
             meaning += " That is usual for a sound rule and a modest sample."
-        return text.with_notes(f"{meaning}\n{text.table(rows)}", self.notes)
+        lines = [meaning, text.table(rows)]
+        if self.n_dropped:
+            lines.append(f"{text.plural(self.n_dropped, 'row')} dropped for a missing value.")
+        return text.with_notes("\n".join(lines), self.notes)
 
 
 def _status(goal: LimitGoal, bounds: Bounds) -> str:
@@ -108,6 +139,14 @@ def _check_one(
         rule.unit == "cluster"
     )
     table = confusion_at(tally, edge, goal._prevalence)
+    particular = [_OWN_SAMPLE] * is_own_sample(rule, tally) + prevalence_notes(rule, table)
+    missing = MissingLabels.at(tally, edge, table)
+    if missing.depend_on_call:
+        bounds = missing.whatever_they_are(goal, bounds, tail)
+        particular.append(f"{missing}{_ANY_LABELS}")
+    elif tally.n_dropped:
+        notes.append("This assumes that the dropped rows are like the others.")
+    notes += [f"{name}: " * bool(name) + note for note in particular]
     return LimitCheck(name, goal, _status(goal, bounds), *bounds[:3], table), notes
 
 
@@ -122,6 +161,9 @@ def check(
     A limit "holds" when its one-sided exact bound is within it, and is "violated" when the opposite
     bound is beyond it. The level is split among several limits. For `GroupRules`, `counts` maps
     each group to its counts, and a group with none is inconclusive.
+
+    The confidence is for one look, not for a check that is repeated. If rows were dropped for
+    missing labels, and that depends on the rule's call, the bounds allow for any labels.
     """
     confidence = options.share(confidence, "confidence")
     if confidence < 0.5:
@@ -146,6 +188,6 @@ def check(
     found = [_check_one(*part, (1 - confidence) / len(parts)) for part in parts]
     limits = tuple(one for one, _ in found)
     status = max((one.status for one in limits), key=["holds", "inconclusive", "violated"].index)
-    return Verdict(
-        status, confidence, limits, tuple(dict.fromkeys(n for _, own in found for n in own))
-    )
+    notes = dict.fromkeys(note for _, own in found for note in own)
+    n_dropped = sum(tally.n_dropped for tally in {tally for _, _, tally in parts} if tally)
+    return Verdict(status, confidence, limits, (*notes, _ONE_LOOK), n_dropped)

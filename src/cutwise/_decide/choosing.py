@@ -1,27 +1,37 @@
 """From counts and goals to rules."""
 
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from cutwise._analyse.confusion import Confusion, confusion_at
 from cutwise._analyse.estimates import auc, wrong_way
+from cutwise._analyse.shapes import shape_notes
 from cutwise._base import text
 from cutwise._base.errors import InputError, UnattainableError, warn
 from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.cuts import gap_at
 from cutwise._count.tally import Tally
 from cutwise._decide.goal import Goal, LimitGoal, Pick, checked_goal
+from cutwise._decide.missing_labels import MissingLabels
 from cutwise._decide.placing import threshold_at
 from cutwise._decide.rate_goals import RateGoal
 from cutwise._decide.rules import GroupRules, PlainPick, Rule, Sample, Zone
 from cutwise._decide.sharing import Sharing, worst
+from cutwise._read import containers
 
 _OPTIMISTIC = "The threshold was tuned on this sample, so its rates here are optimistic."
 _APPROXIMATE = "With unequal sampling weights, the guarantee is approximate."
+_BALANCED = (
+    "The weights give both classes the same total, so this rule is for a prevalence of 50%. If "
+    "they are there to balance the classes, leave them out or state prevalence=."
+)
+_VERIFIED = (
+    "So the labelled cases are not like future ones, and the guarantee may not hold. Label a "
+    "random sample of the rest, and give sample_weight=."
+)
 
 
 def _confidence(goal: Goal) -> float | None:
@@ -68,10 +78,19 @@ def _rule(tally: Tally, goal: Goal, chosen: Pick, prevalence: float | None, name
     table = confusion_at(tally, chosen.cut, prevalence)
     one_sided = isinstance(goal, RateGoal)
     notes = [_OPTIMISTIC] * (not one_sided) + [_APPROXIMATE] * (chosen.guarantee == "approximate")
+    notes += shape_notes(tally)
+    if goal._takes_sample_prevalence and not tally.even and math.isclose(tally.prevalence, 0.5):
+        notes.append(_BALANCED)
     poor = table.balanced_accuracy < 0.6  # Only then is the AUC worth another pass.
     if warning := (poor and _reversed(tally)) or _degenerate(tally, table, goal):
         notes.append(warning)
         warn(name + warning)
+    if chosen.guarantee != "none" and tally.even_in_classes:  # Other weights may make up for them.
+        missing = MissingLabels.at(tally, chosen.cut, table)
+        if missing.depend_on_call:
+            notes.append(f"{missing} {_VERIFIED}")
+            if missing.are_many:
+                warn(name + notes[-1])
     other_error = plain = cluster_rate = None
     if isinstance(goal, LimitGoal):
         other_error = table.interval("fnr" if goal._rules_in else "fpr")
@@ -126,7 +145,7 @@ def tallies_by_group(counts: Mapping[Any, ScoreCounts]) -> dict[Any, Tally]:
         raise InputError(
             "Expected a mapping from each group to its counts, with at least one group."
         )
-    groups = {g.item() if isinstance(g, np.generic) else g: tally_of(c) for g, c in counts.items()}
+    groups = {containers.plain_value(g): tally_of(c) for g, c in counts.items()}
     if len({str(group) for group in groups}) < len(groups):
         raise InputError("Two groups have the same name, one as text and one as a number.")
     return groups

@@ -1,22 +1,33 @@
 """Which saved group a new group is, when formats spell one value in several ways."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
 from cutwise._base import text
 
-_PADDED = re.compile(r"(-?\d+)\.0+|(\d{4}-\d\d-\d\d)[ T]00:00:00")
+RESPELLINGS = (
+    (r"^\s+|\s+$", ""),
+    (r"^(-?\d+)\.0+$", r"\1"),
+    (r"^(\d{4}-\d\d-\d\d)T(\d\d:)", r"\1 \2"),
+    (r"^(\d{4}-\d\d-\d\d [\d:]{8}\.\d*[1-9])0+$", r"\1"),
+    (r"^(\d{4}-\d\d-\d\d [\d:]{8})\.0+$", r"\1"),
+    (r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1"),
+    (r"(?i)^true$", "true"),
+    (r"(?i)^false$", "false"),
+)
+"""Replacements that give a value its one name. Spark applies them too, so they suit Java."""
 
 
-def _by_value(names: Collection[Any]) -> dict[str, list[Any]]:
+def by_value(names: Collection[Any]) -> dict[str, list[Any]]:
     found = defaultdict(list)
     for name in names:
-        word = str(name)
-        if padded := _PADDED.fullmatch(word):
-            word = padded[1] or padded[2]
-        found[word.lower() if word.lower() in ("true", "false") else word].append(name)
+        word = unicodedata.normalize("NFC", str(name))
+        for pattern, replacement in RESPELLINGS:
+            word = re.sub(pattern, replacement, word)
+        found[word].append(name)
     return found
 
 
@@ -26,8 +37,8 @@ def matched(names: Collection[Any], known: Collection[Any]) -> dict[Any, Any]:
     1, "1" and "1.0" match, as do True and "TRUE", or a date and its midnight, unless either side
     holds several of those spellings. "01" is never 1.
     """
-    found, theirs = {name: name for name in names if name in known}, _by_value(known)
-    for value, ours in _by_value(names).items():
+    found, theirs = {name: name for name in names if name in known}, by_value(known)
+    for value, ours in by_value(names).items():
         if len(ours) == len(theirs[value]) == 1:
             found.setdefault(ours[0], theirs[value][0])
     return found

@@ -9,8 +9,10 @@ from cutwise._base.solve import last_whole
 from cutwise._decide import binomial
 from cutwise._decide.goal import Goal, checked_goal
 from cutwise._decide.rate_goals import RateGoal
+from cutwise._decide.sharing import Sharing
 
 _MOST_CASES = 10**12
+MOST_LIMITS = 10**6
 
 
 def _cases_to_allow(errors: Floats, limit: float, risk: float) -> Floats:
@@ -73,16 +75,24 @@ def plannable(goal: Goal) -> tuple[RateGoal, float]:
     return goal, goal.confidence
 
 
-def sample_size(goal: Goal, *, expected: float | None = None, power: float = 0.8) -> int:
+def sample_size(
+    goal: Goal, *, expected: float | None = None, power: float = 0.8, n_limits: int = 1
+) -> int:
     """Cases of the limited class that a `MaxFPR` (negatives) or `MaxFNR` (positives) needs.
 
     Alone, the least number with which any rule can be guaranteed; that rule allows no error. Given
     the `expected` true error rate at the threshold you hope for, the number from which a sample
     supports that threshold with probability `power`.
 
+    `n_limits` is how many limits must hold at once on independent cases: 2 for a zone, or the
+    number of groups. The answer is then for this limit alone, and `power` is its own.
+
     >>> from cutwise import MaxFNR
     >>> sample_size(MaxFNR(0.05)), sample_size(MaxFNR(0.05), expected=0.02)
     (59, 286)
+    >>> sample_size(MaxFNR(0.05), expected=0.02, n_limits=2)
+    338
     """
     limit, confidence = plannable(goal)
-    return cases_needed(limit, options.complement(confidence), expected, power)
+    sharing = Sharing(options.whole(n_limits, "n_limits", 1, MOST_LIMITS))
+    return cases_needed(limit, sharing.risk(confidence), expected, power)

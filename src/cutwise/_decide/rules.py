@@ -1,5 +1,6 @@
 """Rules: one threshold, one for each group, or two with a zone for review between them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import field
 from typing import Any
@@ -251,15 +252,23 @@ def members(found: Rule | GroupRules | Zone) -> list[Rule]:
 
 
 def promise_of(found: Rule | GroupRules | Zone) -> str:
-    """What the rules promise together. One without a guarantee does not void the others'."""
+    """What the rules promise. Those that differ in kind each get a sentence of their own."""
+    rules = dict(found) if isinstance(found, GroupRules) else dict(enumerate(members(found)))
+    alike: dict[tuple[str, str], list[Any]] = defaultdict(list)
+    for name, rule in rules.items():
+        alike[rule.guarantee, rule.unit].append(name)
     lines = []
-    for promised in (True, False):
-        rules = [rule for rule in members(found) if (rule.guarantee != "none") == promised]
-        goals = list(dict.fromkeys(rule.goal for rule in rules))
-        scope = "both at once" if isinstance(found, Zone) else "in every group at once"
-        if len(goals) > 1 and isinstance(found, GroupRules):
-            scope = "each in its own group and all at once"
-        if rules:
-            weakest = min(rule.guarantee for rule in rules)  # "approximate" sorts before "exact".
-            lines.append(wording.promise(goals, weakest, rules[0].unit, scope * (len(rules) > 1)))
+    for (guarantee, unit), names in sorted(alike.items(), key=lambda item: item[0][0] == "none"):
+        goals, scope = list(dict.fromkeys(rules[name].goal for name in names)), []
+        if isinstance(found, GroupRules) and len(alike) > 1:
+            listed = text.listing(map(text.quoted, names), len(names))
+            scope.append(f"in the group{'s' * (len(names) > 1)} {listed}")
+        if len(names) > 1 and guarantee != "none":
+            if isinstance(found, Zone):
+                scope.append("both at once")
+            elif len(goals) > 1:
+                scope.append("each in its own group and all at once")
+            else:
+                scope.append("all at once" if scope else "in every group at once")
+        lines.append(wording.promise(goals, guarantee, unit, ", ".join(scope)))
     return "\n".join(lines)

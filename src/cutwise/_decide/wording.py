@@ -77,6 +77,7 @@ def promise(goals: Sequence[Goal], guarantee: str, unit: str, scope: str = "") -
     """What is promised, and on what assumption."""
     wanted = text.listing(goal._describe() for goal in goals)
     if guarantee == "none":
+        wanted += f", {scope}" * bool(scope)
         return f"Chosen on this sample for: {wanted}. Nothing is promised for new cases."
     confidence = min(goal.confidence or 1 for goal in goals if isinstance(goal, LimitGoal))
     about = "about " if guarantee == "approximate" else ""

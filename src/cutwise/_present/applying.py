@@ -178,9 +178,12 @@ def apply(saved: Saved, data: Dataset, column: str, output: Path) -> dict[str, i
                 _write_parquet(data, source, added, names, draft)
             else:
                 _write_text(data, source, added, names, output, draft)
+            data.require_unchanged()
     except duckdb.IOException as error:
+        data.require_unchanged()
         raise InputError(f"Cannot write {output}: {first_line(error)}") from None
     except duckdb.Error as error:  # A fault in a column that the rule did not need.
+        data.require_unchanged()
         if data.table.mend is not None:
             data.table.mend()
         raise InputError(f"Cannot copy {data.table.name}: {first_line(error)}") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,13 @@ class NoCasesError(InputError):
     """No row is left to count."""
 
 
+class Unlabelled(NamedTuple):
+    """The dropped rows that have a score and no label."""
+
+    scores: Array
+    frequency: Floats | None
+
+
 @dataclass(frozen=True)
 class Cases:
     """Complete rows with a mass above zero. The arrays may be the user's: never write to them."""
@@ -31,6 +38,7 @@ class Cases:
     """Numbered from 0 without gaps."""
     n_dropped: int = 0
     pos_label: Any = 1
+    unlabelled: Unlabelled | None = None
 
     @property
     def n_clusters(self) -> int:
@@ -74,6 +82,18 @@ def _usable_rows(columns: dict[str, Column], policy: str | None) -> tuple[Bools 
     unusable = gaps if absent is None else absent if gaps is None else absent | gaps
     keep = ~unusable if unusable is not None and unusable.any() else None
     return keep, 0 if gaps is None else int(gaps.sum())
+
+
+def unlabelled_rows(label: Column, score: Column, frequency: Column | None) -> Unlabelled | None:
+    if label.missing is None:
+        return None
+    rows = label.missing if score.missing is None else label.missing & ~score.missing
+    if frequency is None:
+        return Unlabelled(score.values[rows], None)
+    cases = frequency.values[rows].astype(np.float64)
+    if frequency.missing is not None:
+        cases[frequency.missing[rows]] = 1
+    return Unlabelled(score.values[rows], cases)
 
 
 def check_totals(cases: float, largest_weights: list[float]) -> None:
@@ -135,4 +155,9 @@ def read_cases(
     )
     clusters = None if cluster is None else containers.factorize(arrays["cluster"], "cluster")[1]
     kept_scores = tuple(arrays[name] for name in scores)
-    return Cases(positive, kept_scores, counts, weights, clusters, n_dropped, label)
+    unlabelled = None
+    if n_dropped and len(scores) == 1:
+        unlabelled = unlabelled_rows(
+            columns["y_true"], columns[next(iter(scores))], columns.get("frequency")
+        )
+    return Cases(positive, kept_scores, counts, weights, clusters, n_dropped, label, unlabelled)

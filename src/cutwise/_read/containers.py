@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutwise._base import text
-from cutwise._base.arrays import Array, Bools, Ints
+from cutwise._base.arrays import EXACT_INTEGERS, Array, Bools, Ints
 from cutwise._base.errors import InputError
 
 
@@ -111,12 +111,18 @@ def column(values: Any, name: str) -> Column:
     return Column(array, missing)
 
 
+def _is_whole_decimal(item: Any) -> bool:
+    return isinstance(item, Decimal | int) and -(2**63) <= item < 2**63 and item == int(item)
+
+
 def _from_objects(items: list[Any], name: str) -> Array:
     for position, item in enumerate(items):
         if not isinstance(item, numbers.Real | Decimal | np.bool_):
             raise InputError(
                 f"{name} must be numbers, but holds {text.quoted(item)} at position {position}."
             )
+    if all(map(_is_whole_decimal, items)) and max(map(abs, items), default=0) >= EXACT_INTEGERS:
+        items = list(map(int, items))
     if all(isinstance(item, numbers.Integral) for item in items):
         for dtype in (np.int64, np.uint64):
             bounds = np.iinfo(dtype)
@@ -169,14 +175,22 @@ def complete(values: Any, name: str) -> Array:
     return array
 
 
+def plain_value(value: Any) -> Any:
+    """A NumPy scalar as Python's own. A time in nanoseconds stays a time, not a count of them."""
+    if isinstance(value, np.datetime64) and value == value.astype("datetime64[us]"):
+        value = value.astype("datetime64[us]") if isinstance(value.item(), int) else value
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def factorize(values: Array, name: str) -> tuple[list[Any], Ints]:
     """The distinct values, and each row's position among them."""
     if values.dtype.kind != "O":
         distinct, codes = np.unique(values, return_inverse=True)
-        return distinct.tolist(), codes.astype(np.int64, copy=False)
+        found = [*map(plain_value, distinct)] if distinct.dtype.kind == "M" else distinct.tolist()
+        return found, codes.astype(np.int64, copy=False)
     seen: dict[Any, int] = {}
     try:
         codes = np.fromiter((seen.setdefault(v, len(seen)) for v in values), np.int64, len(values))
     except TypeError:
         raise InputError(f"{name} must hold one number or text for each case.") from None
-    return [v.item() if isinstance(v, np.generic) else v for v in seen], codes
+    return list(map(plain_value, seen)), codes

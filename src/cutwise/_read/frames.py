@@ -1,6 +1,7 @@
 """The door for Spark DataFrames: one pass validates the columns and finds the labels."""
 
 import difflib
+import re
 from collections import Counter
 from functools import reduce
 from operator import or_
@@ -11,6 +12,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from cutwise._base import text
+from cutwise._base.arrays import EXACT_DIGITS
 from cutwise._base.errors import InputError
 from cutwise._read import labels
 from cutwise._read.cases import NoCasesError
@@ -48,15 +50,12 @@ class Frame:
         given = {"label": label, "score": score, "frequency": frequency, "weight": weight}
         names = {role: name for role, name in given.items() if name is not None}
         kinds = {role: _kind(df, name, numeric=role != "label") for role, name in names.items()}
+        whole = kinds["score"] in _WHOLE or _decimals_are_whole(df, score, kinds["score"])
         self.dtype = np.dtype(
-            np.int64
-            if kinds["score"] in _WHOLE
-            else np.float32
-            if kinds["score"] == "float"
-            else np.float64
+            np.int64 if whole else np.float32 if kinds["score"] == "float" else np.float64
         )
         columns = {role: score_column(column_of(name)) for role, name in names.items()}
-        if kinds["score"] in _WHOLE:
+        if whole:
             columns["score"] = column_of(score).cast("bigint")
         if kinds["label"] not in ("float", "double"):
             columns["label"] = column_of(label)
@@ -86,9 +85,9 @@ class Frame:
         )
         for role in masses:
             for value in {row[f"bad {role}"] for row in found} - {None}:
-                whole = "whole numbers" if role == "frequency" else "finite"
+                rule = "whole numbers" if role == "frequency" else "finite"
                 raise InputError(
-                    f"The column {text.quoted(names[role])} holds {value:g}; it must be {whole} "
+                    f"The column {text.quoted(names[role])} holds {value:g}; it must be {rule} "
                     "and not negative."
                 )
         for role, name in names.items():
@@ -113,6 +112,33 @@ class Frame:
         own = [sql.col("label") == sql.lit(name) for name in counts if name == self.positive]
         positive = own[0] if own else sql.lit(False)
         self.rows = rows.where(~zero & ~gap).select("score", positive.alias("positive"), *masses)
+        cases = sql.coalesce("frequency", sql.lit(1.0)) if "frequency" in names else sql.lit(1.0)
+        no_label = sql.col("label").isNull() & sql.col("score").isNotNull()
+        self.unlabelled = rows.where(~zero & no_label).select("score", cases.alias("cases"))
+
+
+def fits_bigint(value: Column) -> Column:
+    """For a decimal: whether it is a whole number that 64 bits hold."""
+    return (value % 1 == 0) & value.try_cast("bigint").isNotNull()
+
+
+def _decimals_are_whole(df: DataFrame, name: str, kind: str) -> bool:
+    """Whether to count long decimals as integers. Those that doubles would tie are refused."""
+    digits = re.match(r"decimal\((\d+)", kind)
+    if not digits or int(digits[1]) <= EXACT_DIGITS:
+        return False
+    value = column_of(name)
+    if df.where(value.isNotNull() & ~fits_bigint(value)).isEmpty():
+        return True
+    ends = df.groupBy(value.cast("double")).agg(
+        sql.min(value).alias("a"), sql.max(value).alias("b")
+    )
+    for a, b in ends.where(sql.col("a") != sql.col("b")).select("a", "b").take(1):
+        raise InputError(
+            f"The column {text.quoted(name)} holds {a} and {b}, which differ beyond a double's 16 "
+            "digits and would tie. Subtract what they have in common, or round them."
+        )
+    return False
 
 
 def _kind(df: DataFrame, name: str, *, numeric: bool) -> str:

@@ -141,24 +141,31 @@ def threshold(
 
 @command
 def plan(
+    ctx: typer.Context,
     limits: RateLimits,
     confidence: Confidence = 0.95,
     expected: Annotated[
-        float | None,
+        list[float] | None,
         Option(
-            parser=share, metavar="RATE", help="The true rate you expect, in the limit's terms."
+            parser=share,
+            metavar="RATE",
+            help="The true rate you expect, in the limit's terms. Once, or for each limit in turn.",
         ),
     ] = None,
+    groups: Annotated[
+        int, Option(metavar="N", help="How many groups get a threshold of their own.")
+    ] = 1,
     power: Annotated[
         float | None,
         Option(parser=share, metavar="CHANCE", help="Of then meeting the limit. Default 0.8."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Find how many cases a limit needs."""
-    from cutwise._present.cli import deciding
+    """Find how many cases a limit, a zone or several groups need."""
+    from cutwise._present.cli import planning
 
-    deciding.plan(limits, confidence, expected, power, as_json)
+    typed = [name for name in ctx.params if getattr(limits, name, None) is not None]
+    planning.plan(limits, typed, confidence, expected or [], power, groups, as_json)
 
 
 @command

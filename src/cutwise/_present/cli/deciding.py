@@ -1,19 +1,17 @@
-"""The commands that choose: threshold and plan."""
+"""The command `threshold`, and the choosing that `report` shares with it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from cutwise._base import options, text
+from cutwise._base import text
 from cutwise._base.errors import InputError
 from cutwise._count.counts import ScoreCounts
 from cutwise._count.files import count_groups, count_score
-from cutwise._decide import binomial, choosing, planning
+from cutwise._decide import choosing
 from cutwise._decide.goal import Goal, LimitGoal
 from cutwise._decide.rules import GroupRules, Rule, Zone
-from cutwise._decide.sharing import Sharing
 from cutwise._present.cli import output, parsing
-from cutwise._present.cli.options import Columns, Goals, RateLimits, Reading
+from cutwise._present.cli.options import Columns, Goals, Reading
 
 
 def choose(
@@ -67,54 +65,3 @@ def threshold(
     output.show(found, as_json=as_json)
     if save is not None:
         output.tell(f"Saved to {save}.")
-
-
-def plan(
-    limits: RateLimits,
-    confidence: float,
-    expected: float | None,
-    power: float | None,
-    as_json: bool,
-) -> None:
-    goals = parsing.goals(Goals(**vars(limits), confidence=confidence), None)
-    if not goals:
-        raise InputError(
-            "Give a limit: --max-fpr, --max-fnr, --min-sensitivity or --min-specificity."
-        )
-    if expected is None and power is not None:
-        raise InputError("--power needs --expected.")
-    if expected is not None and len(goals) > 1:
-        raise InputError("--expected goes with one limit. Plan each class in turn.")
-    if expected is not None and (floor := limits.min_sensitivity or limits.min_specificity):
-        if not floor < expected <= 1:
-            raise InputError(
-                f"--expected is in the same terms as the limit, so it must be above {floor:g} and "
-                "at most 1."
-            )
-        expected = options.complement(expected)
-    power = 0.8 if power is None else power
-    risk = Sharing(len(goals)).risk(options.share(confidence, "--confidence"))
-    found: dict[str, Any] = {"n_pos": None, "n_neg": None, "plans": []}
-    lines = []
-    for goal, _ in map(planning.plannable, goals):
-        n = found["n_neg" if goal._rules_in else "n_pos"] = planning.cases_needed(
-            goal, risk, expected, power
-        )
-        allowed = binomial.allowed_errors(n, goal.limit, risk)
-        found["plans"].append({"goal": goal, "sample_size": n, "allowed_errors": allowed})
-        lines.append(
-            f"{text.plural(n, goal._noun)} are needed for a {goal._describe()} "
-            f"with {text.stated(confidence)} confidence{', both at once' * (len(goals) > 1)}. "
-            f"The threshold may get {allowed:,} of them wrong."
-        )
-    if expected is None:
-        lines.append(
-            "That is the least that allows any guarantee, and it gives a very cautious threshold. "
-            "To plan for a better one, give --expected."
-        )
-    else:
-        lines.append(
-            f"With that many or more, a threshold whose true error rate is {text.stated(expected)} "
-            f"passes with probability {text.stated(power)} or better."
-        )
-    output.show(found, as_json=as_json, text="\n".join(lines))

@@ -110,7 +110,7 @@ def check(
         parsing.refuse(columns, "A check of a zone", "by")
     if columns.prevalence is not None:
         found = _at_prevalence(found, columns.prevalence)
-    first = members(found)[0]
+    first = max(members(found), key=lambda rule: rule.unit == "cluster")
     origin = first._origin
     inherited = {
         role: getattr(origin, role)
@@ -126,13 +126,14 @@ def check(
     with parsing.dataset(file, columns, reading, optional=frozenset(inherited)) as data:
         output.notes(parsing.absent_columns(origin, data))
         if data.groups:
-            groups = {
-                g: c
-                for g, c in count_groups(data, 0, first.lower_is_positive).items()
-                if c is not None
-            }
-            rules = GroupRules(dict.fromkeys(groups, first)) if isinstance(found, Rule) else found
+            counted = count_groups(data, 0, first.lower_is_positive)
+            groups = {group: own for group, own in counted.items() if own is not None}
+            if not groups:
+                raise InputError(f"Every row of {data.table.name} has a missing value.")
+            rules = GroupRules(dict.fromkeys(counted, first)) if isinstance(found, Rule) else found
             verdict = checking.check(rules, groups, confidence=confidence)
+            # No group's counts know of the rows that lack a group, or whose group has no others.
+            verdict = replace(verdict, n_dropped=data.n_incomplete())
         else:
             verdict = checking.check(
                 found, count_score(data, 0, first.lower_is_positive), confidence=confidence

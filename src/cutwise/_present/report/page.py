@@ -155,7 +155,9 @@ def render(
 
     tallies = {name: tally_of(sweeps[name, None].counts) for name in found.scores}
     first = next(iter(tallies.values()))
-    if len(outcomes) > 1 and any(outcomes.values()):
+    chosen = [own for own in outcomes.values() if isinstance(own, Rule | GroupRules | Zone)]
+    promised = [rule for own in chosen for rule in members(own) if rule.guarantee != "none"]
+    if len(outcomes) > 1 and promised:
         notes = [*notes, _PICKING]
     cards = [_card(name, outcomes[name], figures) for name, figures in found.scores.items()]
     here = files("cutwise._present.report")
@@ -173,6 +175,7 @@ def render(
         comparisons=found.comparison_rows() if found.comparisons else [],
         level=text.stated(found.confidence),
         thinned=any(sweep.is_thinned for sweep in sweeps.values()),
+        guarantees={rule.guarantee for rule in promised},
         weighted=first.weighted,
         clustered=bool(first.n_clusters),
         version=__version__,

@@ -11,9 +11,9 @@ from cutwise._base import text
 from cutwise._base.arrays import Array
 from cutwise._base.errors import InputError, warn
 from cutwise._base.files import PathLike
-from cutwise._read.files import classes
+from cutwise._read.files import classes, ties
 from cutwise._read.files.numbers import MISSING, trimmed
-from cutwise._read.files.opening import Format, open_table
+from cutwise._read.files.opening import Format, open_table, stamp, stamps
 from cutwise._read.files.quotes import warn_of_stray_quotes
 from cutwise._read.files.staging import stage
 from cutwise._read.files.table import fold
@@ -69,6 +69,7 @@ class Dataset:
                     f"{type(name).__name__}."
                 )
         needed = [name for role, name in asked.items() if role not in request.optional]
+        self._stamps = stamps(path) if request.every_column else {}
         table = open_table(path, needed, request.form, workspace, every_column=request.every_column)
         self._at = {
             r: table.find(n) for r, n in asked.items() if r not in request.optional or table.has(n)
@@ -85,6 +86,8 @@ class Dataset:
         self.table, self.notes, self.decimal = stage(
             workspace, table, numeric, texts, request.form.decimal
         )
+        for i, index in enumerate(scores):
+            self._refuse_rounded_scores(f"s{i}", index)
         self._sql = {role: role for role in numeric}
         self._sql |= {role: name_in(f"{role}_") for role in ("cluster", "by") if role in self._at}
         masses = [role for role in ("frequency", "weight") if role in self._at]
@@ -116,6 +119,23 @@ class Dataset:
 
     def _where(self, role: str) -> str:
         return f"{self.table.name}, column {text.quoted(self.names[role])}"
+
+    def _refuse_rounded_scores(self, role: str, index: int) -> None:
+        if index not in self.table.long_numbers:
+            return
+        cells = self.table.long_numbers[index]
+        if cells is None:
+            ties.refuse_unsure_ties(self.workspace, self.table, index, role)
+        elif self.workspace.rows(f"DESCRIBE SELECT {role} FROM cases")[0][1] == "DOUBLE":
+            ties.refuse_false_ties(self.workspace, self.table, index, cells)
+
+    def require_unchanged(self) -> None:
+        """For whatever reads the file again, and pairs its rows with those read before."""
+        if any(stamp(part) != before for part, before in self._stamps.items()):
+            raise InputError(
+                f"{self.table.name} changed while it was being read, so nothing was written. Run "
+                "this again once the file is complete."
+            )
 
     def _check_mass(self, role: str) -> None:
         bad, rule = f"{role} < 0 OR isinf({role})", "finite"
@@ -194,6 +214,15 @@ class Dataset:
                 f"{self._where(role)} has {text.plural(found[role], 'missing value')}, the first "
                 f'in {first}. Correct them, or use missing="drop" to {effect}.'
             )
+
+    def n_incomplete(self) -> int:
+        """Rows that lack a value in any column that is used."""
+        gap = " OR ".join(f"{cell} IS NULL" for cell in self._sql.values())
+        return int(
+            self.workspace.rows(f"SELECT count(*) FROM cases WHERE {self._present} AND ({gap})")[0][
+                0
+            ]
+        )
 
     def _warn_of_a_total(self) -> None:
         """Its label gives a totals row away, unless there is at most one positive, or no label."""

@@ -7,6 +7,7 @@ from cutwise._base import text
 from cutwise._base.arrays import EXACT_INTEGERS
 from cutwise._base.errors import InputError
 from cutwise._read.files.table import Table
+from cutwise._read.files.ties import refuse_false_ties
 from cutwise._read.files.workspace import Workspace, literal
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "#null!", "\\n", ".")
@@ -161,4 +162,7 @@ def careful(
         raise refuse(
             sizes["large"], "would be rounded: whole numbers stay exact only within 64 bits."
         )
+    if "large" in sizes and "percent" not in found:
+        large = f"SELECT {digits} AS cell FROM raw WHERE abs({value}) >= {EXACT_INTEGERS}"
+        refuse_false_ties(workspace, table, index, large)
     return value, mark, "percent" in found

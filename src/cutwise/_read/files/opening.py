@@ -75,6 +75,23 @@ def parts_of(path: PathLike) -> list[Path]:
     return sorted(p for p in map(Path, glob.glob(os.fspath(path), recursive=True)) if p.is_file())
 
 
+def stamp(part: Path) -> tuple[int, ...] | None:
+    """What changes when a file is written to or replaced."""
+    try:
+        found = part.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def stamps(path: PathLike) -> dict[Path, tuple[int, ...] | None]:
+    """A pipe has none: it is read once, into a copy."""
+    try:
+        return {part: stamp(part) for part in parts_of(path) if part.is_file()}
+    except OSError:  # Opening it will say what is wrong.
+        return {}
+
+
 def is_workbook(path: PathLike) -> bool:
     return (
         os.path.isfile(path)

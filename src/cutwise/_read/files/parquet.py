@@ -2,72 +2,127 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from cutwise._base import text
+from cutwise._base.arrays import EXACT_DIGITS
 from cutwise._base.errors import InputError
 from cutwise._read.files.table import Table
 from cutwise._read.files.workspace import Workspace, identifier, literal, path_literal
 
 _FILE = "cutwise part file"
+_MOST_DIGITS = 38  # DuckDB reads longer decimals as doubles.
+# A file's statistics ignore NaN, and by default DuckDB concludes from them that there is none.
+_SETTINGS = "union_by_name = true, hive_partitioning = false, can_have_nan = true"
 
 
-def _schemas(paths: str, workspace: Workspace) -> set[tuple[tuple[str, str], ...]]:
-    """The parts' top-level names and types, as written: DuckDB renames `score` beside `Score`."""
+class _Stored(NamedTuple):
+    """A top-level column as a part has it: DuckDB renames `score` beside `Score`, and casts."""
+
+    name: str
+    kind: str
+    precision: int | None
+    scale: int | None
+
+    @property
+    def digits(self) -> int:
+        """Of an exact number."""
+        return self.precision or {"INT32": 10, "INT64": 19}.get(self.kind, 0)
+
+
+Schemas = dict[tuple[_Stored, ...], list[str]]
+
+
+def _schemas(paths: str, workspace: Workspace) -> Schemas:
+    """Each list of columns that the parts have, with those parts."""
     nodes = workspace.rows(
-        f"SELECT file_name, name, type, num_children FROM parquet_schema({paths})"
+        f"SELECT file_name, num_children, name, type, precision, scale FROM parquet_schema({paths})"
     )
-    columns: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    columns: dict[str, list[_Stored]] = defaultdict(list)
     nested, current = 0, None
-    for file, name, kind, children in nodes:
+    for file, children, *column in nodes:
         if file != current:  # The root.
             current = file
         elif nested:
             nested += (children or 0) - 1
         else:
-            columns[file].append((name, kind))
+            columns[file].append(_Stored(*column))
             nested = children or 0
-    return {tuple(own) for own in columns.values()}
+    schemas: Schemas = defaultdict(list)
+    for file, own in columns.items():
+        schemas[tuple(own)].append(file)
+    return schemas
 
 
-def _true_names(
-    name: str, shown: list[str], types: list[str], schemas: set[tuple[tuple[str, str], ...]]
-) -> list[str]:
+def _true_names(name: str, shown: list[str], types: list[str], schemas: Schemas) -> list[str]:
     if len(schemas) == 1:
-        return [column for column, _ in next(iter(schemas))]
-    if any(len({column.lower() for column, _ in schema}) < len(schema) for schema in schemas):
+        return [column.name for column in next(iter(schemas))]
+    if any(len({column.name.lower() for column in schema}) < len(schema) for schema in schemas):
         raise InputError(
             f"{name}: the parts differ, and have columns whose names differ only in case. Rename "
             "one."
         )
     for column, kind in zip(shown, types, strict=True):
-        kinds = {k for schema in schemas for c, k in schema if c.lower() == column.lower()}
-        if kind == "FLOAT" and kinds != {"FLOAT"}:
-            raise InputError(
-                f"{name}: column {text.quoted(column)} is float32 in some parts only, which would "
-                "round the others. Save it with one type."
-            )
+        stored = [c for schema in schemas for c in schema if c.name.lower() == column.lower()]
+        places = re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", kind)
+        if kind == "FLOAT" and any(c.kind != "FLOAT" for c in stored):
+            fault = "is float32"
+        elif places and any((c.scale or 0) > int(places[1]) for c in stored):
+            fault = f"has just {places[1]} decimal places"
+        else:
+            continue
+        raise InputError(
+            f"{name}: column {text.quoted(column)} {fault} in some parts only, which would round "
+            "the others. Save it with one type."
+        )
     return shown
+
+
+def _long_numbers(
+    columns: list[str], shown: list[str], types: list[str], schemas: Schemas
+) -> dict[int, str | None]:
+    """Long decimals, and 64-bit integers that other parts' types turn into something else."""
+    found: dict[int, str | None] = {}
+    by_name = [({c.name.lower(): c for c in schema}, files) for schema, files in schemas.items()]
+    for i, (column, kind) in enumerate(zip(columns, types, strict=True)):
+        stored = [(own[column.lower()], files) for own, files in by_name if column.lower() in own]
+        if len(schemas) == 1:
+            stored = [(schema[i], files) for schema, files in schemas.items()]
+        digits = max((own.digits for own, _ in stored), default=0)
+        if digits > _MOST_DIGITS:
+            found[i] = None
+        elif digits > EXACT_DIGITS and kind.startswith(("DOUBLE", "DECIMAL")):
+            found[i] = " UNION ALL ".join(
+                f"SELECT {identifier(shown[i])}::VARCHAR AS cell "
+                f"FROM read_parquet({_listed(files)}, {_SETTINGS})"
+                for _, files in stored
+            )
+    return found
+
+
+def _listed(parts: Iterable[Path | str]) -> str:
+    return f"[{', '.join(path_literal(Path(part)) for part in parts)}]"
 
 
 def open_parquet(
     parts: Sequence[Path], name: str, workspace: Workspace, *, every_column: bool
 ) -> Table:
-    paths = f"[{', '.join(map(path_literal, parts))}]"
+    paths = _listed(parts)
     if every_column:
-        wide = f"SELECT name FROM parquet_schema({paths}) WHERE precision > 38 LIMIT 1"
+        wide = f"SELECT name FROM parquet_schema({paths}) WHERE precision > {_MOST_DIGITS} LIMIT 1"
         for (column,) in workspace.rows(wide):
             raise InputError(
                 f"{name}: column {text.quoted(column)} has decimals of over 38 digits, which would "
                 "be rounded in the copy. Save it as text."
             )
-    # A file's statistics ignore NaN, and by default DuckDB concludes from them that there is none.
-    settings = "union_by_name = true, hive_partitioning = false, can_have_nan = true"
-    source = f"read_parquet({paths}, {settings}"
+    source = f"read_parquet({paths}, {_SETTINGS}"
     described = workspace.rows(f"DESCRIBE SELECT * FROM {source})")
     shown, types = [row[0] for row in described], [row[1] for row in described]
-    columns = list(_true_names(name, shown, types, _schemas(paths, workspace)))
+    schemas = _schemas(paths, workspace)
+    columns = list(_true_names(name, shown, types, schemas))
+    long_numbers = _long_numbers(columns, shown, types, schemas)
     cells = list(map(identifier, shown))
 
     keys = [
@@ -94,4 +149,12 @@ def open_parquet(
                 position -= size
         return f"row {position + 1}"
 
-    return Table(name, columns, types, f"SELECT {select} FROM {source}", row, has_blank_rows=False)
+    return Table(
+        name,
+        columns,
+        types,
+        f"SELECT {select} FROM {source}",
+        row,
+        has_blank_rows=False,
+        long_numbers=long_numbers,
+    )

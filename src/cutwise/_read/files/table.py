@@ -3,8 +3,8 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -37,6 +37,8 @@ class Table:
     has_bom: bool = False
     text_file: tuple[Path, int] | None = None
     """A CSV or TSV file as UTF-8, and the number of its header row."""
+    long_numbers: Mapping[int, str | None] = field(default_factory=dict)
+    """Columns with more digits than a double: a query for each one's text, if it can be had."""
 
     @property
     def cells(self) -> str:

@@ -1,0 +1,54 @@
+"""Scores whose shape makes a threshold the wrong tool, and what to say about them."""
+
+import math
+from functools import partial
+from itertools import pairwise
+
+from cutwise._analyse.weights import independent_units
+from cutwise._count.cuts import gap_at
+from cutwise._count.ranges import Block
+from cutwise._count.tally import Tally
+
+_TWO_VALUES = (
+    "The score has only two values, so it is probably a hard prediction, which leaves no threshold "
+    "to choose. If the model has them, use its probabilities or decision scores."
+)
+_U_SHAPED = (
+    "One class has both the highest and the lowest scores (a U-shaped marker), so no single "
+    "threshold serves. Try the distance from a central value as the score."
+)
+_LEAST_GAP = 0.1
+
+
+def _has_two_values(tally: Tally) -> bool:
+    first, last = tally.summaries[0].first, tally.summaries[-1].last
+    return first != last and len(tally.summaries) <= 2 and gap_at(tally, first)[1] == last
+
+
+def _largest_gap(per_tp: float, per_fp: float, block: Block) -> float:
+    return float((per_tp * block.tp + per_fp * block.fp).max())
+
+
+def _strays(tally: Tally, sign: int, gap: float) -> bool:
+    """Whether the ROC curve goes this far above the diagonal (sign 1) or below it (-1)."""
+    per_tp, per_fp = sign / tally.pos.mass, -sign / tally.neg.mass
+    # Within a range, the curve stays inside the box between its two ends.
+    candidates = [
+        i
+        for i, ends in enumerate(pairwise(tally.running))
+        if max(per_tp * end.pos for end in ends) + max(per_fp * end.neg for end in ends) > gap
+    ]
+    return max(tally.fold(partial(_largest_gap, per_tp, per_fp), candidates), default=0) > gap
+
+
+def _is_u_shaped(tally: Tally) -> bool:
+    m, n = independent_units(tally)
+    # The 5% point of the one-sided Kolmogorov-Smirnov statistic, which both sides must pass.
+    gap = max(_LEAST_GAP, math.sqrt(-math.log(0.05) / 2 * (1 / m + 1 / n)))
+    return _strays(tally, -1, gap) and _strays(tally, 1, gap)
+
+
+def shape_notes(tally: Tally) -> tuple[str, ...]:
+    if _has_two_values(tally):
+        return (_TWO_VALUES,)
+    return (_U_SHAPED,) if tally.pos.n and tally.neg.n and _is_u_shaped(tally) else ()
