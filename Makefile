@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 EXAMPLE = examples/breast_cancer.csv --label diagnosis --positive malignant
 
-.PHONY: demo test lint installs floors studies figures bench
+.PHONY: demo test lint installs floors audit studies figures bench
 .PRECIOUS: $(VENV)/has-%
 
 demo: $(VENV)/has-core
@@ -29,6 +29,9 @@ floors: $(VENV)/has-dev
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(VENV)-floors
 	$(BIN)/uv pip install --quiet --python $(VENV)-floors --resolution lowest-direct -e '.[test,spark]'
 	$(VENV)-floors/bin/pytest -q -n auto --dist loadfile -W ignore::DeprecationWarning
+
+audit: $(VENV)/has-core
+	OMP_NUM_THREADS=1 $(BIN)/python studies/audit.py
 
 studies: $(VENV)/has-bench
 	$(BIN)/python studies/intervals.py

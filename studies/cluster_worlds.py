@@ -70,9 +70,9 @@ class ClusterWorld:
     def goals(self):
         yield "FPR", cw.MaxFPR(0.1)
         yield "FNR", cw.MaxFNR(0.1)
-        for where, prevalence in ("", "sample"), (" at 20%", STATED):
-            yield f"precision{where}", cw.MinPrecision(self.floor, prevalence=prevalence)
-            yield f"NPV{where}", cw.MinNPV(0.93, prevalence=prevalence)
+        for prevalence in "sample", STATED:
+            yield f"precision: {prevalence}", cw.MinPrecision(self.floor, prevalence=prevalence)
+            yield f"NPV: {prevalence}", cw.MinNPV(0.93, prevalence=prevalence)
 
 
 CENTRED = ClusterWorld(3000, centred=True)

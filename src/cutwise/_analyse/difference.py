@@ -10,7 +10,7 @@ from cutwise._analyse.area_intervals import RocArea
 from cutwise._analyse.spread import design_notes
 from cutwise._base import text
 from cutwise._base.results import Estimate, Result, result
-from cutwise._base.solve import boundary
+from cutwise._base.solve import zero_of
 from cutwise._count.tally import Tally
 
 _FEW_MISPLACED, _FEW_INFORMATIVE = 5, 10
@@ -66,11 +66,11 @@ def _recovered(
 def _recovered_p_value(a: RocArea, b: RocArea, correlation: float) -> float:
     """The least level at which those limits leave out 0."""
 
-    def differ(z: float) -> bool:
+    def margin(z: float) -> float:
         low, high = _recovered(a, b, correlation, 1 - 2 * float(special.ndtr(-z)))
-        return low > 0 or high < 0
+        return max(low, -high)
 
-    return 2 * float(special.ndtr(-boundary(differ, 0.0, _LARGEST_Z, 24)))
+    return 2 * float(special.ndtr(-zero_of(margin, 0.0, _LARGEST_Z)))
 
 
 def difference_of(

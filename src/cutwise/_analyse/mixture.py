@@ -5,6 +5,7 @@ chi-square with the noise of all three samples. The residual tests whether it is
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,6 @@ from cutwise._read import containers
 from cutwise._read.cases import Cases, NoCasesError
 
 _ALARM = 0.05
-_REFITS = 2
 _NO_MIXTURE = (
     "The new scores are no mixture of the two reference classes ({}), so more than the "
     "prevalence has changed. Do not trust this estimate; label some new cases."
@@ -134,6 +134,7 @@ class _Fit:
     def __init__(self, reference: Tally, new: Tally, edges: Array) -> None:
         self.reference = _Histograms(reference, edges, pooled=False)
         self.new = _Histograms(new, edges, pooled=True)
+        self.observed = [own.covariance(own.shares[None]) for own in (self.reference, self.new)]
 
     def _chi_square(self, mix: Floats, new: float) -> Floats:
         """With each variance taken two thirds of the way from the observed share to the fitted.
@@ -143,21 +144,23 @@ class _Fit:
         """
         samples, signs = (self.reference, self.new), (mix, np.full((len(mix), 1), -new))
         residual = (mix @ self.reference.shares - new * self.new.shares)[:, :-1]
-        fitted = [np.tile(sample.shares, (len(mix), 1, 1)) for sample in samples]
-        for _ in range(_REFITS):
-            # Each share's covariance with the residual, and from those the residual's own.
+
+        def solve(covariances: Sequence[Floats]) -> tuple[list[Floats], Floats]:
+            """Each share's covariance with the residual, and the residual over its own."""
             links = [
-                np.einsum("paibj,pb->paij", sample.covariance(shares), sign)[..., :-1]
-                for sample, shares, sign in zip(samples, fitted, signs, strict=True)
+                (covariance * sign[:, None, None, :, None]).sum(axis=3)[..., :-1]
+                for covariance, sign in zip(covariances, signs, strict=True)
             ]
-            covariance = sum(np.einsum("pa,paij->pij", signs[k], links[k])[:, :-1] for k in (0, 1))
-            solved = np.linalg.solve(covariance, residual[..., None])[..., 0]
-            # Generalised least squares: the fitted shares are the nearest that leave no residual.
-            fitted = [
-                sample.shares - 2 / 3 * np.einsum("paij,pj->pai", link, solved)
-                for sample, link in zip(samples, links, strict=True)
-            ]
-        found: Floats = (residual * solved).sum(axis=1)
+            own = sum(np.einsum("pa,paij->pij", signs[k], links[k])[:, :-1] for k in (0, 1))
+            return links, np.linalg.solve(own, residual[..., None])[..., 0]
+
+        links, solved = solve(self.observed)
+        # Generalised least squares: the fitted shares are the nearest that leave no residual.
+        nearer = [
+            sample.covariance(sample.shares - 2 / 3 * np.einsum("paij,pj->pai", link, solved))
+            for sample, link in zip(samples, links, strict=True)
+        ]
+        found: Floats = (residual * solve(nearer)[1]).sum(axis=1)
         return found
 
     def __call__(self, prevalences: Any) -> Floats:
@@ -169,25 +172,25 @@ class _Fit:
         return float(self._chi_square(np.array([[1.0, -1.0]]), 0)[0])
 
     def best(self) -> float:
-        points = np.linspace(0, 1, 101)
+        points = np.linspace(0, 1, 51)
         for _ in range(6):
             at = int(self(points).argmin())
             best, points = (
                 float(points[at]),
-                np.linspace(points[max(at - 1, 0)], points[min(at + 1, len(points) - 1)], 21),
+                np.linspace(points[max(at - 1, 0)], points[min(at + 1, len(points) - 1)], 17),
             )
         return best
 
     def reach(self, value: float, most: float, end: float) -> float:
         """The furthest prevalence towards `end` whose chi-square is at most `most`."""
-        points = np.linspace(value, end, 51)
-        for _ in range(5):
+        points = np.linspace(value, end, 33)
+        for _ in range(6):
             within = self(points) <= most
             last = int(np.flatnonzero(within)[-1]) if within.any() else 0
             furthest = float(points[last])
             if last == len(points) - 1:
                 break
-            points = np.linspace(furthest, points[last + 1], 17)
+            points = np.linspace(furthest, points[last + 1], 9)
         return furthest
 
 

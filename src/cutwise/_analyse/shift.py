@@ -11,7 +11,7 @@ from cutwise._analyse.rate_intervals import FN, FP, TN, TP
 from cutwise._analyse.two_samples import common_scale, grid
 from cutwise._analyse.weights import independent_units, tail_units
 from cutwise._base import options, text
-from cutwise._base.arrays import Floats
+from cutwise._base.arrays import Array, Floats
 from cutwise._base.results import Result, result
 from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.cuts import called_at, thinned
@@ -122,6 +122,18 @@ def _tail_p_value(rates: Floats, sizes: Floats) -> float:
     return float(np.min(found) * np.size(found))
 
 
+def _rates(tally: Tally, thresholds: Array) -> tuple[Floats, Floats]:
+    """Each class's rate of positive calls, and the number of plain cases that is as noisy."""
+    totals, called = np.array(tally.running[-1])[:, None], called_at(tally, thresholds)
+    p, units = called[:2] / totals[:2], np.array(independent_units(tally), float)
+    if not tally.even_in_classes:
+        # With the heavy rows at one end, a rate is noisier than Kish's effective size says.
+        squares = called[2:] * (1 - p) ** 2 + (totals[2:] - called[2:]) * p**2
+        variance = (squares / totals[:2] ** 2).max(axis=1)
+        units = 1 / np.maximum(1 / units, 4 * variance)
+    return p, units
+
+
 def diagnose_shift(
     counts: ScoreCounts, new_counts: ScoreCounts, *, tolerance: float = 0.15
 ) -> Shift:
@@ -138,11 +150,8 @@ def diagnose_shift(
         tally.require("diagnosing a shift")
     warn_if_swapped(old.origin.positive, new.origin.positive)
     thresholds = grid(common_scale(old, new), *((t, thinned(t, 0.005).keys) for t in (old, new)))
-    before, after = (
-        called_at(t, thresholds)[:2] / [[t.pos.mass], [t.neg.mass]] for t in (old, new)
-    )
-    gaps = abs(after - before).max(axis=1)
-    units = np.array([independent_units(old), independent_units(new)]).T
+    (before, old_units), (after, new_units) = (_rates(t, thresholds) for t in (old, new))
+    gaps, units = abs(after - before).max(axis=1), np.array([old_units, new_units]).T
     noise = np.sqrt((1 / units).sum(axis=1))
     least = np.array([tail_units(old), tail_units(new)]).T
     tails = list(map(_tail_p_value, np.stack([before, after], axis=1), least))

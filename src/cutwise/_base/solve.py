@@ -1,4 +1,4 @@
-"""Bisection, for the common paths where importing `scipy.optimize` would cost more than solving."""
+"""Root finding, where importing `scipy.optimize` would cost more than solving."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,25 @@ def boundary(holds: Callable[[float], bool], good: float, bad: float, steps: int
             break
         good, bad = (middle, bad) if holds(middle) else (good, middle)
     return good
+
+
+def zero_of(falling: Callable[[float], float], left: float, right: float) -> float:
+    """Where a smooth, falling function crosses 0, or else the nearer end (the Illinois method)."""
+    above, below, moved = falling(left), falling(right), 0
+    if above <= 0 or below >= 0:
+        return left if above <= 0 else right
+    tolerance = 1e-9 * (above - below)
+    for _ in range(60):
+        x = left + (right - left) * above / (above - below)
+        y = falling(x)
+        if abs(y) <= tolerance:
+            break
+        # Halving the value at an end that stays put twice keeps both ends closing in.
+        if y > 0:
+            left, above, below, moved = x, y, below / (2 if moved == 1 else 1), 1
+        else:
+            right, below, above, moved = x, y, above / (2 if moved == -1 else 1), -1
+    return x
 
 
 def last_whole(holds: Callable[[int], bool], good: int, bad: int) -> int:

@@ -95,7 +95,7 @@ def _rule(tally: Tally, goal: Goal, chosen: Pick, prevalence: float | None, name
     if isinstance(goal, LimitGoal):
         other_error = table.interval("fnr" if goal._rules_in else "fpr")
         if chosen.unit == "cluster":
-            cluster_rate = goal._bounds(tally, chosen.cut, 0.05, "cluster").value
+            cluster_rate = goal._cluster_rate(tally, chosen.cut)
     if chosen.guarantee != "none":
         with suppress(UnattainableError):
             usual = goal._pick(tally, None)

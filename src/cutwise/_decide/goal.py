@@ -100,6 +100,10 @@ class LimitGoal(Goal):
             self._set(confidence=options.share(self.confidence, "confidence"))
 
     @abstractmethod
+    def _cluster_rate(self, tally: Tally, edge: int) -> float:
+        """The limited rate on the sample, with each cluster counting equally."""
+
+    @abstractmethod
     def _bounds(self, tally: Tally, edge: int, tail: float, unit: str) -> Bounds:
         """The rate of a fixed rule on fresh cases. Each bound fails with chance `tail`."""
 

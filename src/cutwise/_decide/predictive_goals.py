@@ -181,6 +181,10 @@ class PredictiveGoal(LimitGoal):
         unit = "cluster" if tally.n_clusters else "case"
         return Pick(found[0], "middle", "exact" if exact else "approximate", unit, found[1])
 
+    def _cluster_rate(self, tally: Tally, edge: int) -> float:
+        cells = Cells(*cell_shares(tally, edge).sum(axis=1))
+        return float(rates.RATES[self._rate](cells.at(self._prevalence)))
+
     def _bounds(self, tally: Tally, edge: int, tail: float, unit: str) -> Bounds:
         by_bets = unit == "cluster" and self._needs_bets(tally)
         if self._prevalence is None:

@@ -31,8 +31,9 @@ def _within_mass(allowed: float, errors: Proportion) -> Bools:
 
 
 def _within_bound(limit: float, risk: float, unseen: float, errors: Proportion) -> Bools:
-    shown: Bools = special.betaincc(*errors.beta(unseen), limit) <= risk
-    within: Bools = shown & (errors.value <= limit)
+    within: Bools = errors.value <= limit
+    a, b = errors.beta(unseen)
+    within[within] = special.betaincc(a[within], b[within], limit) <= risk
     return within
 
 
@@ -156,6 +157,9 @@ class RateGoal(LimitGoal):
         return int(
             errors.keys[last_whole(safe, *((0, last + 1) if self._rules_in else (last, -1)))]
         )
+
+    def _cluster_rate(self, tally: Tally, edge: int) -> float:
+        return float(clusters.ClusterErrors(tally, positive=not self._rules_in).at(edge).mean())
 
     def _bounds(self, tally: Tally, edge: int, tail: float, unit: str) -> Bounds:
         cases = tally.neg if self._rules_in else tally.pos

@@ -1,0 +1,130 @@
+"""Every guarantee and default interval against known truth. Rewrites the tables in docs/audit.md.
+
+Name some of `TABLES` as arguments to make only those. It exits with 1 if any row falls short.
+"""
+
+import sys
+import warnings
+import zlib
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+
+import guarantee_checks
+import interval_checks
+import numpy as np
+from cluster_worlds import CENTRED, INFORMATIVE, ClusterWorld
+from settings import HELD_OUT, TUNING
+from tables import markdown, publish
+
+import cutwise as cw
+
+REPEATS = 2000
+MOST_BROKEN, LEAST_COVERED = 0.05, 0.93
+TABLES = {
+    "guarantees": guarantee_checks.CHECKS,
+    "one-sample": interval_checks.ONE_SAMPLE,
+    "two-sample": interval_checks.TWO_SAMPLE,
+}
+
+
+def settings_of(table):
+    settings = [*HELD_OUT, *TUNING, *[CENTRED, INFORMATIVE] * (table == "guarantees")]
+    return [setting for setting in settings if _checks(table, setting)]
+
+
+def _checks(table, setting):
+    only = getattr(setting, "only", ())
+    return [check for check in TABLES[table] if not only or check.__name__ in only]
+
+
+def _trial(table, setting, rng):
+    if isinstance(setting, ClusterWorld):
+        counts = setting.counts(rng)
+        for name, goal in setting.goals():
+            rule = guarantee_checks.chosen(counts, goal)
+            yield name, np.nan if rule is None else setting.breaks(rule)
+        return
+    sample = setting.draw(rng)
+    counts = sample.counts()
+    for check in _checks(table, setting):
+        yield from check(setting, sample, counts, rng)
+
+
+def outcomes(table, setting, repeats):
+    """For each check, an array of 1 (broken, or covered), 0 or NaN (refused, or undefined)."""
+    rng, found = np.random.default_rng(zlib.crc32(f"{table} {setting}".encode())), defaultdict(list)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cw.CutwiseWarning)
+        for _ in range(repeats):
+            for name, outcome in _trial(table, setting, rng):
+                found[name].append(outcome)
+    return {name: np.array(own, float) for name, own in found.items()}
+
+
+def _misses(table, own):
+    """The share that went wrong, and of how many. A refusal breaks nothing."""
+    if table == "guarantees":
+        return np.nansum(own) / len(own), len(own)
+    defined = own[~np.isnan(own)]
+    return (1 - defined.mean(), len(defined)) if len(defined) else (0.0, 1)
+
+
+def shortfalls(table, found):
+    """The checks that miss their target by over three simulation standard errors."""
+    allowed = MOST_BROKEN if table == "guarantees" else 1 - LEAST_COVERED
+    misses = {name: _misses(table, own) for name, own in found.items()}
+    return {
+        name: share
+        for name, (share, n) in misses.items()
+        if share > allowed + 3 * (allowed * (1 - allowed) / n) ** 0.5
+    }
+
+
+def _cells(table, found):
+    """A column's checks share the name before the colon. Its cell is the worst of them."""
+    columns = defaultdict(list)
+    for name, own in found.items():
+        columns[name.partition(":")[0]].append((_misses(table, own)[0], np.isnan(own).mean()))
+    return {name: max(own, key=lambda c: (c[0], -c[1])) for name, own in columns.items()}
+
+
+def _shown(table, missed, refused=0.0):
+    if table != "guarantees":
+        return f"{100 * (1 - missed):.1f}"
+    if refused == 1:
+        return "refused"
+    return f"{100 * missed:.1f}" + f" ({100 * refused:.0f})" * bool(refused >= 0.005)
+
+
+def _row(table, number):
+    setting = settings_of(table)[number]
+    found = outcomes(table, setting, REPEATS)
+    cells = _cells(table, found)
+    print(setting, {name: _shown(table, *cell) for name, cell in cells.items()}, flush=True)
+    return cells, shortfalls(table, found)
+
+
+def _publish(table, rows):
+    columns = list(rows[0])
+    worst = [max(row[name][0] for row in rows if name in row) for name in columns]
+    lines = [["population, positives + negatives, design", *columns]]
+    lines.append(["**worst**", *(f"**{_shown(table, missed)}**" for missed in worst)])
+    for setting, row in zip(settings_of(table), rows, strict=True):
+        label = str(setting) + " †" * (setting in HELD_OUT)
+        lines.append([label, *(_shown(table, *row[n]) if n in row else "" for n in columns)])
+    publish("audit.md", table, markdown(lines))
+
+
+def main(tables):
+    failures = []
+    with ProcessPoolExecutor() as pool:
+        jobs = {t: [pool.submit(_row, t, i) for i in range(len(settings_of(t)))] for t in tables}
+        for table, own in jobs.items():
+            rows, short = zip(*(job.result() for job in own), strict=True)
+            _publish(table, rows)
+            failures += [f"{s}: {f}" for s, f in zip(settings_of(table), short, strict=True) if f]
+    return "\n".join(failures) or 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or TABLES))
