@@ -14,7 +14,7 @@ from cutwise._base.solve import zero_of
 from cutwise._count.tally import Tally
 
 _FEW_MISPLACED, _FEW_INFORMATIVE = 5, 10
-_LARGEST_Z = 8.0  # Beyond it, a confidence cannot be told from 1.
+_LEAST_Z, _LARGEST_Z = 1e-4, 8.0  # Beyond these, a confidence cannot be told from 0 or 1.
 _TOO_EAGER = "With so few cases for such an AUC, DeLong's test finds differences too readily."
 _WIDENED = " So the interval and the p-value also allow for each AUC's own interval."
 _NO_VARIANCE = "DeLong's variance is zero here, so each AUC's own interval stands in for it."
@@ -70,7 +70,8 @@ def _recovered_p_value(a: RocArea, b: RocArea, correlation: float) -> float:
         low, high = _recovered(a, b, correlation, 1 - 2 * float(special.ndtr(-z)))
         return max(low, -high)
 
-    return 2 * float(special.ndtr(-zero_of(margin, 0.0, _LARGEST_Z)))
+    z = zero_of(margin, _LEAST_Z, _LARGEST_Z)
+    return 2 * float(special.ndtr(-z)) if z > _LEAST_Z else 1.0
 
 
 def difference_of(

@@ -1,0 +1,43 @@
+"""A quick, seeded part of the audit."""
+
+import audit
+import numpy as np
+import pytest
+import settings
+
+REPEATS = 60
+PART = {
+    "guarantees": ["a tenth missed, 49", "over 1.88", "kept 1 in 40", "15 clusters"],
+    "one-sample": ["mislabelled", "probabilities, 20", "300 + 2,700", "exp(−", "10 mixed", "three"],
+    "two-sample": ["10 + 1,000", "a tenth missed, 49", "over 1.88", "10 mixed"],
+}
+
+
+@pytest.mark.parametrize(
+    ("table", "name"), [(table, name) for table, names in PART.items() for name in names]
+)
+def test_no_row_falls_short(table, name):
+    (setting,) = (one for one in audit.settings_of(table) if name in str(one))
+    found = audit.outcomes(table, setting, REPEATS)
+    assert all(len(own) == REPEATS for own in found.values())
+    assert audit.shortfalls(table, found) == {}
+
+
+def test_the_audit_would_see_a_false_promise():
+    one_in_ten = np.arange(2000) % 10 == 0
+    assert audit.shortfalls("guarantees", {"x": one_in_ten * 1.0}) == {"x": 0.1}
+    assert audit.shortfalls("one-sample", {"x": ~one_in_ten * 1.0}) == {"x": pytest.approx(0.1)}
+
+
+@pytest.mark.parametrize(
+    ("population", "prevalence", "want"),
+    [
+        (settings.SUBTYPE, 50 / 1050, (0.972349, 0.096990, 0.971381)),
+        (settings.NARROW, 1000 / 1050, (0.950268, 0.052216, 0.993235)),
+        (settings.MISLABELLED, 5 / 6, (0.977755, 0.078059, 0.977763)),
+    ],
+)
+def test_the_truth_agrees_with_numerical_integration(population, prevalence, want):
+    partial = population.partial_auc(max_fpr=0.1)
+    found = population.auc, partial, population.average_precision(prevalence)
+    assert found == pytest.approx(want, abs=1e-4)
