@@ -109,7 +109,7 @@ class Setting:
     design: object = Independent()
     limit: float = 0.1
     only: tuple = ()
-    """The names of the checks to run, for a setting too large for all."""
+    """The names of the checks to run, if not all."""
 
     def __str__(self):
         parts = self.population.name, f"{self.n_pos:,} + {self.n_neg:,}", self.design.name

@@ -52,6 +52,9 @@ TUNING = [
         3000,
         Surveyed("1 weight in 100 is 100", stats.rv_discrete(values=([1, 100], [0.99, 0.01]))),
     ),
+    Setting(
+        WIDE, 200, 1800, strata("scores up to 4 kept 1 in 50", [4], [50, 1]), 0.05, ("error_rates",)
+    ),
     Setting(APART, 1000, 1000, Tilted("weights exp(1.5·score)", 1.5)),
     Setting(EASY, 300, 300, Tilted("weights exp(−score)", -1)),
     Setting(EASY, 500, 1500, Surveyed("log-normal weights", stats.lognorm(0.8))),

@@ -66,9 +66,17 @@ def test_clusters_of_one_are_independent_cases(rng, prevalence):
     assert alone.threshold == cw.choose_threshold(cw.tabulate(y, x), goal).threshold
 
 
-def test_class_weights_cannot_give_the_mix_of_clusters(rng):
-    y, x = binormal(rng, 500, 500, 3)
-    counts = cw.tabulate(y, x, cluster=np.arange(1000) // 2, sample_weight=np.where(y, 1, 9))
+def test_class_weights_must_come_from_drawing_whole_clusters(rng):
+    y, x = binormal(rng, 500, 500)
+    pairs, weights = np.arange(1000) // 2, np.where(y, 1, 9)
+    whole, within = (
+        cw.tabulate(y, x, cluster=cluster, sample_weight=weights)
+        for cluster in (2 * pairs + y, pairs)
+    )
     with pytest.raises(cw.InputError, match="State the prevalence"):
-        cw.choose_threshold(counts, cw.MinPrecision(0.5, prevalence="sample"))
-    assert cw.choose_threshold(counts, cw.MinPrecision(0.5, prevalence=0.1)).guarantee == "exact"
+        cw.choose_threshold(whole, cw.MinPrecision(0.5, prevalence="sample"))
+    for goal in cw.MinPrecision(0.5, prevalence=0.3), cw.MaxFPR(0.1):
+        assert cw.choose_threshold(whole, goal).guarantee == "exact"
+        with pytest.raises(cw.InputError, match="negatives were sampled within clusters"):
+            cw.choose_threshold(within, goal)
+    assert cw.choose_threshold(within, cw.MaxFNR(0.1)).guarantee == "exact"

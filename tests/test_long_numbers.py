@@ -70,6 +70,12 @@ def test_decimal_parts_of_different_scales_lose_no_digit(write):
         auc_of(parts(write, *columns))
 
 
+def test_true_ties_are_no_fault(write):
+    wide = pa.array([Decimal("0.2")] * 2, pa.decimal256(50, 4))
+    assert auc_of(parts(write, wide)) == 0.5
+    assert auc_of(write("cases.csv", f"y,x\n0,1e23\n1,{10**23}\n")) == 0.5
+
+
 def test_decimals_in_memory():
     assert cw.auc(cw.tabulate([0, 1], [Decimal(BIG), Decimal(BIG + 1)])).value == 1
     with pytest.raises(cw.InputError, match="16 digits"):

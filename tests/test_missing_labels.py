@@ -43,7 +43,26 @@ def test_labels_for_the_flagged_rows_alone_show_nothing_about_misses(rng, design
 def test_a_verdict_that_no_labels_could_overturn_stands(rng):
     rule, (y, x) = rule_for(GOALS[2]), binormal(rng, 1000, 1000, 3)
     for labels, status in (y, "holds"), (~y, "violated"):
-        assert cw.check(rule, partly(labels, x, rule.predict(x))).status == status
+        verdict = cw.check(rule, partly(labels, x, rule.predict(x)))
+        assert verdict.status == status
+        assert "prevalence was" not in str(verdict)
+
+
+@pytest.mark.parametrize("option", ["sample_weight", "cluster"])
+def test_a_few_missing_labels_hide_no_violation(rng, option):
+    y, x = binormal(rng, 2000, 2000)
+    design = {option: np.where(y, 1, 10) if option == "sample_weight" else np.arange(4000) // 2}
+    verdict = cw.check(rule_for(GOALS[1]), partly(y, x + 2, x > np.sort(x)[4], **design))
+    assert verdict.status == "violated"
+    assert "not at random" in str(verdict)
+
+
+def test_rows_that_weigh_nothing_lack_no_label(rng):
+    y, x = binormal(rng, 1000, 1000, 4)
+    labelled = (x > 2) | (np.arange(2000) < 100)
+    x[0] = np.nan
+    verdict = cw.check(rule_for(GOALS[0]), partly(y, x, labelled, sample_weight=labelled * 1))
+    assert (verdict.status, verdict.n_dropped) == ("holds", 1)
 
 
 @given(st.integers(0, 1000), st.sampled_from(GOALS), st.booleans())
@@ -70,6 +89,7 @@ def test_choosing_warns_when_only_high_scores_have_labels(rng):
     with pytest.warns(cw.CutwiseWarning, match="guarantee may not hold"):
         rule = cw.choose_threshold(partly(y, x, x > 1), cw.MaxFNR(0.05))
     assert "not at random" in str(rule)
+    assert rule.guarantee == "approximate"
     assert not cw.choose_threshold(partly(y, x, rng.random(2000) < 0.5), cw.MaxFNR(0.05)).notes
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -124,6 +125,19 @@ def test_a_pipeline_steps_weights_reach_the_threshold(rng):
         )
 
 
+def test_weights_are_found_under_a_routing_alias_and_a_constant_is_none(rng):
+    X, y, weights = thinned(rng)
+    with config_context(enable_metadata_routing=True):
+        steps = (
+            StandardScaler().set_fit_request(sample_weight=False),
+            LogisticRegression().set_fit_request(sample_weight="w"),
+        )
+        model = ThresholdClassifier(make_pipeline(*steps), cw.MaxFPR(0.05), random_state=0)
+        assert model.fit(X, y, w=weights).rule_.guarantee == "approximate"
+    model = ThresholdClassifier(make_pipeline(LogisticRegression()), cw.MaxFPR(0.05))
+    assert model.fit(X, y, logisticregression__sample_weight=2.0).rule_.guarantee == "exact"
+
+
 @pytest.mark.parametrize("positive_weight", [9, 10])
 def test_weights_that_balance_the_classes_do_not_set_the_prevalence(rng, positive_weight):
     X, y = data(rng, 1000, 9000)
@@ -131,6 +145,8 @@ def test_weights_that_balance_the_classes_do_not_set_the_prevalence(rng, positiv
     model = ThresholdClassifier(LogisticRegression(), goal, random_state=0)
     with pytest.raises(cw.InputError, match=r'balance the classes.*weights="training"'):
         model.fit(X, y, sample_weight=weights)
+    with pytest.raises(cw.InputError, match="balance the classes"):
+        model.fit(X, y, sample_weight=weights * np.linspace(0.8, 1.2, len(y)))
     trained = clone(model).set_params(weights="training").fit(X, y, sample_weight=weights)
     assert trained.rule_.guarantee == "exact"
     assert trained.estimator_.intercept_ > model.fit(X, y).estimator_.intercept_ + 1

@@ -80,6 +80,24 @@ def test_the_refusal_gives_the_remedy_and_a_limit_that_works(rng, sign, side):
         cw.choose_threshold(counts, cw.MaxFNR(refusal.value.best_limit - 1e-3))
 
 
+def test_a_sample_that_proves_next_to_nothing_is_still_refused(rng):
+    y, x = binormal(rng, 100, 100)
+    weights = np.where(x == x[~y].min(), 1e5, 1)
+    with pytest.raises(cw.UnattainableError, match="less than 1") as refusal:
+        cw.choose_threshold(cw.tabulate(y, x, sample_weight=weights), cw.MaxFNR(0.05))
+    assert refusal.value.best_confidence is None
+
+
+def test_strata_that_each_drew_one_class_are_not_taken_for_class_weights(rng):
+    y, x = binormal(rng, 150, 100, 20)
+    counts = cw.tabulate(y, x, sample_weight=np.where(x < 10, 50, 1))
+    with pytest.raises(cw.UnattainableError, match="label more of the low scores"):
+        cw.choose_threshold(counts, cw.MaxFNR(0.05))
+    assert cw.choose_threshold(counts, cw.MaxFPR(0.05)).guarantee == "exact"
+    rule = cw.choose_threshold(cw.tabulate(y, x), cw.MaxFNR(0.05))
+    assert cw.check(rule, counts).status == "inconclusive"
+
+
 def test_exact_needs_weights_that_are_constant_in_both_classes(rng):
     y, x = binormal(rng, 200, 200)
     goal = cw.MaxFPR(0.05)

@@ -15,6 +15,7 @@ from cutwise._decide.goal import Goal, checked_goal
 from cutwise._read import containers
 
 with needs("sklearn"):
+    from sklearn import get_config
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
     from sklearn.frozen import FrozenEstimator
     from sklearn.utils import _safe_indexing, check_random_state, column_or_1d, get_tags, indexable
@@ -37,19 +38,28 @@ def _rows(values: Any, index: Array) -> Any:
     return None if values is None else _safe_indexing(values, index)
 
 
+def _names_for_weights(estimator: Any) -> set[str]:
+    """With metadata routing, the classifier or a step may ask for them under an alias."""
+    if not get_config()["enable_metadata_routing"]:
+        return {"sample_weight"}
+    steps = [estimator, *estimator.get_params().values()]
+    routes = (step.get_metadata_routing() for step in steps if isinstance(step, BaseEstimator))
+    requests = (getattr(route, "fit", None) for route in routes)
+    aliases = (request.requests.get("sample_weight") for request in requests if request)
+    return {"sample_weight", *(alias for alias in aliases if isinstance(alias, str))}
+
+
 def _vary_in_a_class(weights: Array, positive: Array) -> bool:
     return any(len(np.unique(weights[own & (weights > 0)])) > 1 for own in (positive, ~positive))
 
 
 def _balance_classes(weights: Array, positive: Array) -> bool:
-    """Whether they give both classes the same total, or are class weights that come near that."""
+    """Whether they give both classes the same total, or bring unequal ones near that."""
     if not weights.sum() > 0 or len(np.unique(weights[weights > 0])) == 1:
         return False
     share = float(np.average(positive, weights=weights))
     evened_out = abs(share - 0.5) <= _NEAR_BALANCE < abs(positive.mean() - 0.5)
-    return math.isclose(share, 0.5, abs_tol=1e-6) or (
-        evened_out and not _vary_in_a_class(weights, positive)
-    )
+    return math.isclose(share, 0.5, abs_tol=1e-6) or evened_out
 
 
 class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -98,10 +108,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     def _sampling_weights(self, params: dict[str, Any], positive: Array) -> Array | None:
         """The weights for the threshold, wherever in the classifier they are bound for."""
+        names = _names_for_weights(self.estimator)
         given = {
             name: value
             for name, value in params.items()
-            if name.rpartition("__")[2] == "sample_weight" and value is not None
+            if name.rpartition("__")[2] in names and np.ndim(value)
         }
         if options.choice(self.weights, "weights", ("sampling", "training")) == "training":
             if given and isinstance(self.estimator, FrozenEstimator):

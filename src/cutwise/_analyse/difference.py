@@ -15,7 +15,7 @@ from cutwise._count.tally import Tally
 
 _FEW_MISPLACED, _FEW_INFORMATIVE = 5, 10
 _LEAST_Z, _LARGEST_Z = 1e-4, 8.0  # Beyond these, a confidence cannot be told from 0 or 1.
-_TOO_EAGER = "With so few cases for such an AUC, DeLong's test finds differences too readily."
+_TOO_EAGER = "With so few cases out of order, DeLong's test finds differences too readily."
 _WIDENED = " So the interval and the p-value also allow for each AUC's own interval."
 _NO_VARIANCE = "DeLong's variance is zero here, so each AUC's own interval stands in for it."
 

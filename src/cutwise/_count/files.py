@@ -80,7 +80,7 @@ def _spilled(data: Dataset, score: int, lower_is_positive: bool, group: int | No
             containers.column(columns[role], role) if role in columns else None
             for role in ("label", name, "frequency")
         )
-        if label and scores and (found := unlabelled_rows(label, scores, frequency)):
+        if label and scores and (found := unlabelled_rows(label, scores, frequency, None)):
             unlabelled.append(disk.store(keyed(found, scale)))
 
     def batches() -> Iterator[Rows]:

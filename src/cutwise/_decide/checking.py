@@ -10,7 +10,7 @@ from cutwise._base.errors import InputError
 from cutwise._base.results import Result, result
 from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.tally import Tally
-from cutwise._decide import wording
+from cutwise._decide import hidden_strata, wording
 from cutwise._decide.choosing import tallies_by_group
 from cutwise._decide.comparable import is_own_sample, prevalence_notes
 from cutwise._decide.goal import Bounds, LimitGoal
@@ -139,13 +139,17 @@ def _check_one(
         rule.unit == "cluster"
     )
     table = confusion_at(tally, edge, goal._prevalence)
-    particular = [_OWN_SAMPLE] * is_own_sample(rule, tally) + prevalence_notes(rule, table)
+    particular = [_OWN_SAMPLE] * is_own_sample(rule, tally)
+    if doubt := hidden_strata.doubt(tally, goal):
+        bounds = bounds._replace(low=0.0) if goal._is_floor else bounds._replace(high=1.0)
+        particular.append(doubt)
     missing = MissingLabels.at(tally, edge, table)
     if missing.depend_on_call:
         bounds = missing.whatever_they_are(goal, bounds, tail)
         particular.append(f"{missing}{_ANY_LABELS}")
-    elif tally.n_dropped:
-        notes.append("This assumes that the dropped rows are like the others.")
+    else:
+        particular += prevalence_notes(rule, table)
+        notes += ["This assumes that the dropped rows are like the others."] * bool(tally.n_dropped)
     notes += [f"{name}: " * bool(name) + note for note in particular]
     return LimitCheck(name, goal, _status(goal, bounds), *bounds[:3], table), notes
 

@@ -14,6 +14,7 @@ from cutwise._base.errors import InputError, UnattainableError, warn
 from cutwise._count.counts import ScoreCounts, tally_of
 from cutwise._count.cuts import gap_at
 from cutwise._count.tally import Tally
+from cutwise._decide import hidden_strata
 from cutwise._decide.goal import Goal, LimitGoal, Pick, checked_goal
 from cutwise._decide.missing_labels import MissingLabels
 from cutwise._decide.placing import threshold_at
@@ -46,6 +47,8 @@ def _reversed(tally: Tally) -> str | None:
 def _pick(tally: Tally, goal: Goal, sharing: Sharing) -> Pick:
     tally.require(type(goal).__name__, pos=True in goal._classes, neg=False in goal._classes)
     confidence = _confidence(goal)
+    if isinstance(goal, LimitGoal) and confidence and (doubt := hidden_strata.doubt(tally, goal)):
+        raise UnattainableError(doubt)
     try:
         return goal._pick(tally, confidence and sharing.risk(confidence))
     except UnattainableError:
@@ -90,6 +93,7 @@ def _rule(tally: Tally, goal: Goal, chosen: Pick, prevalence: float | None, name
         if missing.depend_on_call:
             notes.append(f"{missing} {_VERIFIED}")
             if missing.are_many:
+                chosen = chosen._replace(guarantee="approximate")
                 warn(name + notes[-1])
     other_error = plain = cluster_rate = None
     if isinstance(goal, LimitGoal):

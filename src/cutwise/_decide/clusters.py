@@ -17,11 +17,23 @@ from cutwise._count.tally import Tally
 from cutwise._decide import binomial
 
 
-def refuse_varying_weights(tally: Tally) -> None:
+def refuse_weights(tally: Tally, *classes: bool) -> None:
+    """Those that change what it is for each cluster to count equally, in these classes."""
     if not tally.even_in_classes:
         raise InputError(
             "A limit over clusters counts each cluster equally, so it cannot also honour "
             "weights that vary within a class. Leave out sample_weight= or cluster=."
+        )
+    heavy, rows = tally.pos.heaviest > tally.neg.heaviest, tally.rows()
+    if tally.even or heavy not in classes:
+        return
+    # A cluster that was drawn whole has one weight.
+    assert rows.cluster is not None
+    if np.intersect1d(rows.cluster[rows.positive], rows.cluster[~rows.positive]).size:
+        raise InputError(
+            f"The weights say that {'positives' if heavy else 'negatives'} were sampled within "
+            "clusters. Small clusters then lose them all, so no limit can count each cluster "
+            "equally. Use all rows of the clusters that you draw, and leave out sample_weight=."
         )
 
 
@@ -29,7 +41,7 @@ class ClusterErrors:
     """One class's rows, grouped into the clusters that hold any."""
 
     def __init__(self, tally: Tally, positive: bool) -> None:
-        refuse_varying_weights(tally)
+        refuse_weights(tally, positive)
         rows = tally.rows()
         rows = rows.take(rows.positive == positive)
         assert rows.cluster is not None

@@ -3,9 +3,12 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 from scipy import special
 
 from cutwise._analyse.confusion import Confusion
+from cutwise._analyse.rates import RATES, Cells
+from cutwise._analyse.weights import independent_units
 from cutwise._base import text
 from cutwise._count.counts import tabulate, tally_of
 from cutwise._count.tally import Tally
@@ -58,15 +61,32 @@ class MissingLabels(NamedTuple):
     def whatever_they_are(self, goal: LimitGoal, found: Bounds, tail: float) -> Bounds:
         """Bounds that hold for any labels: a limited rate is best if all the calls are right."""
         if not self.tally.even or self.tally.n_clusters:
-            return found._replace(low=0.0, high=1.0)
-        weight = self.tally.pos.heaviest or self.tally.neg.heaviest if self.tally.weighted else 1
-        tp, fp, fn, tn = (round(cell / weight) for cell in self.table._cells)
-        all_right = tp + self.called, fp, fn, tn + self.uncalled
-        all_wrong = tp, fp + self.called, fn + self.uncalled, tn
+            return self._shifted(goal, found)
+        weight = max(self.tally.pos.heaviest, self.tally.neg.heaviest)
         extremes = []
-        for cells in all_right, all_wrong:
-            filled = tally_of(tabulate([1, 0, 1, 0], [1, 1, 0, 0], frequency=cells))
+        for cells in self._filled(weight):
+            counts = tabulate(
+                [1, 0, 1, 0], [1, 1, 0, 0], frequency=np.round(np.divide(cells, weight))
+            )
+            filled = tally_of(counts)
             extremes.append(goal._bounds(filled, filled.scale.edge(1), tail, "case"))
         best, worst = extremes
         low, high = (worst.low, best.high) if goal._is_floor else (best.low, worst.high)
         return found._replace(low=low, high=high)
+
+    def _filled(self, weight: float) -> tuple[Cells, Cells]:
+        """The table if all the unlabelled calls are right, and if all are wrong."""
+        tp, fp, fn, tn = self.table._cells
+        called, uncalled = weight * self.called, weight * self.uncalled
+        return Cells(tp + called, fp, fn, tn + uncalled), Cells(tp, fp + called, fn + uncalled, tn)
+
+    def _shifted(self, goal: LimitGoal, found: Bounds) -> Bounds:
+        """Each bound moves as far as the rate could, if every such row were a whole heavy unit."""
+        classes = zip((self.tally.pos, self.tally.neg), independent_units(self.tally), strict=True)
+        weight = max(max(cases.heaviest, cases.mass / (units or 1)) for cases, units in classes)
+        tables = self.table._cells, *self._filled(weight)
+        now, *extremes = (float(RATES[goal._rate](t.at(goal._prevalence))) for t in tables)
+        if np.isnan([found.value, now, *extremes]).any():
+            return found._replace(low=0.0, high=1.0)
+        low, high = found.low + min(extremes) - now, found.high + max(extremes) - now
+        return found._replace(low=max(low, 0.0), high=min(high, 1.0))

@@ -126,13 +126,13 @@ class PredictiveGoal(LimitGoal):
 
     def _needs_bets(self, tally: Tally) -> bool:
         """For clustered cases. If every cluster is a single case, they are independent."""
-        clusters.refuse_varying_weights(tally)
-        if self._prevalence is None and not tally.even:
+        if self._prevalence is None and tally.even_in_classes and not tally.even:
             raise InputError(
                 f"A floor on {self._words} over clusters counts each cluster equally, so with "
                 'prevalence="sample" it cannot also honour weights. State the prevalence as a '
                 "number."
             )
+        clusters.refuse_weights(tally, True, False)
         return tally.n_clusters < tally.pos.n + tally.neg.n
 
     def _certifier(self, tally: Tally) -> Callable[[float, float], tuple[int, Stretches] | None]:

@@ -126,15 +126,18 @@ class RateGoal(LimitGoal):
             return float(special.betaincc(*flawless.beta(unseen.within(limit)), limit))
 
         # The number of plain cases, none wrong, that would prove as much: (1 - limit)**n = chance.
-        worth = math.log(chance(self.limit)) / math.log1p(-self.limit)
+        worth = max(math.log(chance(self.limit)) / math.log1p(-self.limit), 1e-9)
         side = "high" if self._rules_in != tally.scale.lower_is_positive else "low"
+        size = f"{worth:,.1f}" if worth >= 1 else "less than 1"
         has = (
-            f"{cases.n:,}, which count as {worth:,.1f}: the sampling weights show that some "
+            f"{cases.n:,}, which count as {size}: the sampling weights show that some "
             f"cases were rarely sampled, and the errors may be among those. Label more of the "
-            f"{side} scores"
+            f"{side} scores, or leave out weights that are not for sampling"
         )
         error = self._too_few(f"{self._noun}s", worth, risk, has)
         error.best_limit = boundary(lambda limit: chance(limit) <= risk, 1.0, self.limit, 40)
+        error.best_limit = error.best_limit if error.best_limit < 1 else None
+        error.best_confidence = error.best_confidence if worth >= 1 else None
         return error
 
     def _by_cluster(self, tally: Tally, risk: float | None) -> int:

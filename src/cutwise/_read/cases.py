@@ -84,10 +84,14 @@ def _usable_rows(columns: dict[str, Column], policy: str | None) -> tuple[Bools 
     return keep, 0 if gaps is None else int(gaps.sum())
 
 
-def unlabelled_rows(label: Column, score: Column, frequency: Column | None) -> Unlabelled | None:
+def unlabelled_rows(
+    label: Column, score: Column, frequency: Column | None, weight: Column | None
+) -> Unlabelled | None:
     if label.missing is None:
         return None
     rows = label.missing if score.missing is None else label.missing & ~score.missing
+    if weight is not None:  # A row that weighs nothing is no case, with or without a label.
+        rows = rows & ((weight.values != 0) | (False if weight.missing is None else weight.missing))
     if frequency is None:
         return Unlabelled(score.values[rows], None)
     cases = frequency.values[rows].astype(np.float64)
@@ -158,6 +162,9 @@ def read_cases(
     unlabelled = None
     if n_dropped and len(scores) == 1:
         unlabelled = unlabelled_rows(
-            columns["y_true"], columns[next(iter(scores))], columns.get("frequency")
+            columns["y_true"],
+            columns[next(iter(scores))],
+            columns.get("frequency"),
+            columns.get("sample_weight"),
         )
     return Cases(positive, kept_scores, counts, weights, clusters, n_dropped, label, unlabelled)

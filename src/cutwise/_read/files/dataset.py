@@ -124,8 +124,8 @@ class Dataset:
         if index not in self.table.long_numbers:
             return
         cells = self.table.long_numbers[index]
-        if cells is None:
-            ties.refuse_unsure_ties(self.workspace, self.table, index, role)
+        if isinstance(cells, int):
+            ties.refuse_unsure_ties(self.workspace, self.table, index, role, cells)
         elif self.workspace.rows(f"DESCRIBE SELECT {role} FROM cases")[0][1] == "DOUBLE":
             ties.refuse_false_ties(self.workspace, self.table, index, cells)
 

@@ -82,9 +82,9 @@ def _true_names(name: str, shown: list[str], types: list[str], schemas: Schemas)
 
 def _long_numbers(
     columns: list[str], shown: list[str], types: list[str], schemas: Schemas
-) -> dict[int, str | None]:
+) -> dict[int, str | int]:
     """Long decimals, and 64-bit integers that other parts' types turn into something else."""
-    found: dict[int, str | None] = {}
+    found: dict[int, str | int] = {}
     by_name = [({c.name.lower(): c for c in schema}, files) for schema, files in schemas.items()]
     for i, (column, kind) in enumerate(zip(columns, types, strict=True)):
         stored = [(own[column.lower()], files) for own, files in by_name if column.lower() in own]
@@ -92,7 +92,7 @@ def _long_numbers(
             stored = [(schema[i], files) for schema, files in schemas.items()]
         digits = max((own.digits for own, _ in stored), default=0)
         if digits > _MOST_DIGITS:
-            found[i] = None
+            found[i] = max(own.scale or 0 for own, _ in stored)
         elif digits > EXACT_DIGITS and kind.startswith(("DOUBLE", "DECIMAL")):
             found[i] = " UNION ALL ".join(
                 f"SELECT {identifier(shown[i])}::VARCHAR AS cell "

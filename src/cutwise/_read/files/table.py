@@ -37,8 +37,8 @@ class Table:
     has_bom: bool = False
     text_file: tuple[Path, int] | None = None
     """A CSV or TSV file as UTF-8, and the number of its header row."""
-    long_numbers: Mapping[int, str | None] = field(default_factory=dict)
-    """Columns with more digits than a double: a query for each one's text, if it can be had."""
+    long_numbers: Mapping[int, str | int] = field(default_factory=dict)
+    """Columns with more digits than a double: a query for their text, or else their places."""
 
     @property
     def cells(self) -> str:

@@ -1,6 +1,7 @@
 """Scores that differ in a file, but would tie as doubles."""
 
 from cutwise._base import text
+from cutwise._base.arrays import EXACT_DIGITS
 from cutwise._base.errors import InputError
 from cutwise._read.files.table import Table
 from cutwise._read.files.workspace import Workspace
@@ -9,11 +10,8 @@ from cutwise._read.files.workspace import Workspace
 def refuse_false_ties(workspace: Workspace, table: Table, index: int, cells: str) -> None:
     """`cells` is a query for the column's values as text, with all their digits, as `cell`."""
     digits = r"regexp_replace(ltrim(cell, '+-0'), '(\.\d*[1-9])0+$|\.0*$', '\1')"
-    # A number with an exponent was written from a double, so that double is all there is to it.
-    exact = "printf('%.0f', abs(cell::DOUBLE))"
-    spelled = (
-        f"CASE WHEN cell NOT ILIKE '%e%' THEN {digits} WHEN abs(cell::DOUBLE) >= 1 THEN {exact} END"
-    )
+    exact = "abs(try_cast(cell AS DECIMAL(38, 0)))::VARCHAR"  # Of a whole number with an exponent.
+    spelled = f"CASE WHEN cell NOT ILIKE '%e%' THEN {digits} WHEN abs(cell::DOUBLE) >= 1e15 THEN {exact} END"
     for a, b in workspace.rows(
         f"SELECT arg_min(cell, {spelled}), arg_max(cell, {spelled}) FROM ({cells}) "
         "WHERE isfinite(cell::DOUBLE) "
@@ -26,10 +24,13 @@ def refuse_false_ties(workspace: Workspace, table: Table, index: int, cells: str
         )
 
 
-def refuse_unsure_ties(workspace: Workspace, table: Table, index: int, name: str) -> None:
+def refuse_unsure_ties(
+    workspace: Workspace, table: Table, index: int, name: str, places: int
+) -> None:
     """For the column `name` of `cases`, whose digits were lost before they could be compared."""
     for (value,) in workspace.rows(
-        f"SELECT {name} FROM cases GROUP BY 1 HAVING count({name}) > 1 LIMIT 1"
+        f"SELECT {name} FROM cases WHERE abs({name}) >= 1e{EXACT_DIGITS - places} "
+        f"GROUP BY 1 HAVING count({name}) > 1 LIMIT 1"
     ):
         raise InputError(
             f"{table.name}, column {text.quoted(table.columns[index])} has decimals of over 38 "
