@@ -9,9 +9,13 @@ from cutwise._read.files.workspace import Workspace
 
 def refuse_false_ties(workspace: Workspace, table: Table, index: int, cells: str) -> None:
     """`cells` is a query for the column's values as text, with all their digits, as `cell`."""
+    # One spelling for each value: no sign, and no zeros at either end.
     digits = r"regexp_replace(ltrim(cell, '+-0'), '(\.\d*[1-9])0+$|\.0*$', '\1')"
     exact = "abs(try_cast(cell AS DECIMAL(38, 0)))::VARCHAR"  # Of a whole number with an exponent.
-    spelled = f"CASE WHEN cell NOT ILIKE '%e%' THEN {digits} WHEN abs(cell::DOUBLE) >= 1e15 THEN {exact} END"
+    spelled = (
+        f"CASE WHEN cell NOT ILIKE '%e%' THEN {digits} "
+        f"WHEN abs(cell::DOUBLE) >= 1e{EXACT_DIGITS} THEN {exact} END"
+    )
     for a, b in workspace.rows(
         f"SELECT arg_min(cell, {spelled}), arg_max(cell, {spelled}) FROM ({cells}) "
         "WHERE isfinite(cell::DOUBLE) "
