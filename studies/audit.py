@@ -41,7 +41,7 @@ def _trial(table, setting, rng):
     if isinstance(setting, ClusterWorld):
         counts = setting.counts(rng)
         for name, goal in setting.goals():
-            rule = guarantee_checks.chosen(counts, goal)
+            rule = guarantee_checks.attempt(cw.choose_threshold, counts, goal)
             yield name, np.nan if rule is None else setting.breaks(rule)
         return
     sample = setting.draw(rng)

@@ -10,7 +10,7 @@ import cutwise as cw
 STATED = 0.2
 
 
-def _attempt(choose, *arguments, **more):
+def attempt(choose, *arguments, **more):
     try:
         return choose(*arguments, **more)
     except cw.UnattainableError:
@@ -31,16 +31,16 @@ def breaks(setting, rule):
     }[type(goal)]
 
 
-def chosen(counts, goal):
+def _chosen(counts, goal):
     """The rule, or None. A refusal's search for what it could offer instead is skipped, as slow."""
     tally, risk = counts._tally, 1 - goal.confidence
     if hasattr(goal, "prevalence") and not goal._certifier(tally)(goal.limit, risk):
         return None
-    return _attempt(cw.choose_threshold, counts, goal)
+    return attempt(cw.choose_threshold, counts, goal)
 
 
 def _outcome(setting, counts, goal):
-    rule = chosen(counts, goal)
+    rule = _chosen(counts, goal)
     return np.nan if rule is None else breaks(setting, rule)
 
 
@@ -69,11 +69,11 @@ def floors(setting, sample, counts, rng):
 
 def several_limits(setting, sample, counts, rng):
     out, within = cw.MaxFNR(setting.limit), cw.MaxFPR(setting.limit)
-    zone = _attempt(cw.choose_zone, counts, rule_out=out, rule_in=within)
+    zone = attempt(cw.choose_zone, counts, rule_out=out, rule_in=within)
     rules = zone and [zone.rule_out, zone.rule_in]
     yield "several: zone", any(breaks(setting, rule) for rule in rules) if rules else np.nan
     groups = {"a": counts, "b": setting.draw(rng).counts()}
-    rules = _attempt(cw.choose_thresholds, groups, {"a": out, "b": within})
+    rules = attempt(cw.choose_thresholds, groups, {"a": out, "b": within})
     yield (
         "several: groups",
         any(breaks(setting, rule) for rule in rules.values()) if rules else np.nan,

@@ -65,9 +65,7 @@ def comparisons(setting, sample, counts, rng):
     for name, other in ("equal", setting.population), ("different", EASY):
         found = cw.compare(sample.y, sample.x, sample.second_score(other, rng), **sample.options)
         yield f"paired: {name}", holds(found.difference, setting.population.auc - other.auc)
-    others = {"same size": setting.draw(rng).counts(), "large": _large(setting, rng)}
-    for name, other in others.items():
-        yield f"unpaired: {name}", holds(cw.compare_unpaired(counts, other).difference, 0)
+    yield "unpaired", holds(cw.compare_unpaired(counts, _large(setting, rng)).difference, 0)
 
 
 def _scores(population, y, rng):

@@ -17,6 +17,7 @@ from cutwise._base import options, text
 from cutwise._base.arrays import Array, Floats
 from cutwise._base.errors import warn
 from cutwise._base.results import Result, result
+from cutwise._base.solve import zero_of
 from cutwise._count.counts import ScoreCounts, count, tally_of
 from cutwise._count.cuts import called_at, thinned
 from cutwise._count.scale import Scale
@@ -172,26 +173,26 @@ class _Fit:
         return float(self._chi_square(np.array([[1.0, -1.0]]), 0)[0])
 
     def best(self) -> float:
-        points = np.linspace(0, 1, 51)
-        for _ in range(6):
+        points = np.linspace(0, 1, 41)
+        for _ in range(7):
             at = int(self(points).argmin())
             best, points = (
                 float(points[at]),
-                np.linspace(points[max(at - 1, 0)], points[min(at + 1, len(points) - 1)], 17),
+                np.linspace(points[max(at - 1, 0)], points[min(at + 1, len(points) - 1)], 11),
             )
         return best
 
     def reach(self, value: float, most: float, end: float) -> float:
         """The furthest prevalence towards `end` whose chi-square is at most `most`."""
-        points = np.linspace(value, end, 33)
-        for _ in range(6):
-            within = self(points) <= most
-            last = int(np.flatnonzero(within)[-1]) if within.any() else 0
-            furthest = float(points[last])
-            if last == len(points) - 1:
-                break
-            points = np.linspace(furthest, points[last + 1], 9)
-        return furthest
+        points = np.linspace(value, end, 17)
+        last = int(np.flatnonzero(self(points) <= most)[-1])
+        if last == len(points) - 1:
+            return end
+
+        def slack(prevalence: float) -> float:
+            return math.sqrt(most) - math.sqrt(max(self(prevalence)[0], 0))
+
+        return zero_of(slack, float(points[last]), float(points[last + 1]))
 
 
 def _unlabelled(scores: Any, lower_is_positive: bool) -> Tally:

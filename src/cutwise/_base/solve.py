@@ -14,7 +14,7 @@ def boundary(holds: Callable[[float], bool], good: float, bad: float, steps: int
 
 
 def zero_of(falling: Callable[[float], float], left: float, right: float) -> float:
-    """Where a smooth, falling function crosses 0, or else the nearer end (the Illinois method)."""
+    """Where a smooth function falls through 0 between two ends, or else one of them (Illinois)."""
     above, below, moved = falling(left), falling(right), 0
     if above <= 0 or below >= 0:
         return left if above <= 0 else right
