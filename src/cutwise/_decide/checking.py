@@ -19,18 +19,16 @@ from cutwise._decide.rules import GroupRules, Rule, Zone
 from cutwise._read.labels import warn_if_swapped
 
 _MEANINGS = {
-    "holds": "Holds: with {level} confidence, {data} shows that the rule keeps its {promise}.",
-    "violated": (
-        "Violated: with {level} confidence, {data} shows that the rule breaks its {promise}."
-    ),
+    "holds": "Holds: with {} confidence, the new data shows that the rule keeps its {}.",
+    "violated": "Violated: with {} confidence, the new data shows that the rule breaks its {}.",
     "inconclusive": (
-        "Inconclusive: at {level} confidence, {data} shows neither that the rule holds nor that "
+        "Inconclusive: at {} confidence, the new data shows neither that the rule holds nor that "
         "it is violated."
     ),
 }
 _OWN_SAMPLE = (
-    "These look like the very cases that the rule was chosen on. They flatter it, so this is no "
-    "test: check it on others."
+    "These look like the very cases that the rule was chosen on. They flatter it, so check it "
+    "on others."
 )
 _ONE_LOOK = (
     "This confidence is for one look. Checks that are repeated as data comes in, week after week, "
@@ -72,6 +70,19 @@ class Verdict(Result):
     def __bool__(self) -> bool:
         return self.status != "violated"
 
+    def _meaning(self) -> str:
+        if any(note.endswith(_OWN_SAMPLE) for note in self.notes):
+            return f"{self.status.capitalize()} on the rule's own data, which is no test of it."
+        promised = "promise" if all(one.goal.confidence for one in self.limits) else "limit"
+        meaning = _MEANINGS[self.status].format(text.stated(self.confidence), promised)
+        if any(math.isnan(one.value) for one in self.limits):
+            return f"{meaning} A limit with no cases to measure it on cannot be tested."
+        if self.status != "inconclusive":
+            return meaning
+        if any(note.endswith(_ANY_LABELS) for note in self.notes):
+            return f"{meaning} Labels for the dropped rows might decide it."
+        return f"{meaning} That is usual for a sound rule and a modest sample."
+
     def __str__(self) -> str:
         rows = [["limit", "found", "bounds", "", ""]]
         for one in self.limits:
@@ -83,19 +94,7 @@ class Verdict(Result):
             limit = f"{one.name}: " * bool(one.name) + one.goal._describe()
             bounds = f"{text.percent(one.low)} to {text.percent(one.high)}"
             rows.append([limit, text.percent(one.value), bounds, counts, one.status])
-        is_own = any(note.endswith(_OWN_SAMPLE) for note in self.notes)
-        meaning = _MEANINGS[self.status].format(
-            level=text.stated(self.confidence),
-            data="the rule's own data" if is_own else "the new data",
-            promise="promise" if all(one.goal.confidence for one in self.limits) else "limit",
-        )
-        if any(math.isnan(one.value) for one in self.limits):
-            meaning += " A limit with no cases to measure it on cannot be tested."
-        elif any(note.endswith(_ANY_LABELS) for note in self.notes):
-            meaning += " The missing labels could decide it." * (self.status == "inconclusive")
-        elif self.status == "inconclusive":
-            meaning += " That is usual for a sound rule and a modest sample."
-        lines = [meaning, text.table(rows)]
+        lines = [self._meaning(), text.table(rows)]
         if self.n_dropped:
             lines.append(f"{text.plural(self.n_dropped, 'row')} dropped for a missing value.")
         return text.with_notes("\n".join(lines), self.notes)
