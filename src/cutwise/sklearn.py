@@ -25,9 +25,8 @@ with needs("sklearn"):
 
 __all__ = ["ThresholdClassifier"]
 
-_NEAR_BALANCE = (
-    0.1  # Class weights are often rounded, or made for all rows and then used on a fold.
-)
+# Class weights are often rounded, or made for all rows and then used on a fold.
+_NEAR_BALANCE = 0.1
 
 
 def _inner_has(method: str) -> Any:

@@ -37,7 +37,7 @@ with needs("spark"):
     from pyspark.sql import Column, DataFrame
     from pyspark.sql import functions as sql
 
-    from cutwise._read.frames import Frame, column_of, score_column
+    from cutwise._read.frames import INTEGERS, Frame, column_of, score_column
 
 __all__ = ["decision", "tabulate"]
 
@@ -45,7 +45,6 @@ T = TypeVar("T")
 
 _PART_ROWS = 4_000_000
 _TIE = -1
-_INTEGERS = ("tinyint", "smallint", "int", "bigint")
 
 
 def _at_or_before(score: Column, scale: Scale, edge: int) -> Column:
@@ -235,7 +234,7 @@ def _position(group: Column, known: list[Any]) -> Column:
 
     # Numbers also match by value, since Spark and Python write some in different ways.
     kind = sql.typeof(group)
-    is_exact = kind.isin(*_INTEGERS) | kind.startswith("decimal")
+    is_exact = kind.isin(*INTEGERS) | kind.startswith("decimal")
     number = spelling.try_cast("double")
     number = sql.when(kind == "boolean", (spelling == "true").cast("double")).when(
         kind.isin("float", "double") | is_exact & (sql.abs(number) < EXACT_INTEGERS), number
@@ -273,7 +272,7 @@ def decision(
     if (group is None) == isinstance(rule, GroupRules):
         raise InputError("group= goes with GroupRules, which need it.")
     value = column_of(score)
-    whole = sql.typeof(value).isin(*_INTEGERS) | (
+    whole = sql.typeof(value).isin(*INTEGERS) | (
         sql.typeof(value).startswith("decimal")
         & value.cast("string").rlike(r"^-?\d+(\.0+)?$")
         & value.try_cast("bigint").isNotNull()

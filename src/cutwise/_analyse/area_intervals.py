@@ -54,12 +54,8 @@ def _korn_graubard(a: float, spread: Spread, confidence: float) -> tuple[float, 
         return a, a
     tail = (1 - confidence) / 2
     # A variance that is itself uncertain is worth fewer cases.
-    k = (
-        a
-        * (1 - a)
-        / spread.variance
-        * (special.ndtri(tail) / special.stdtrit(spread.df, tail)) ** 2
-    )
+    discount = (special.ndtri(tail) / special.stdtrit(spread.df, tail)) ** 2
+    k = a * (1 - a) / spread.variance * discount
     low = special.betaincinv(a * k, (1 - a) * k + 1, tail)
     high = special.betainccinv(a * k + 1, (1 - a) * k, tail)
     return float(low), float(high)

@@ -13,9 +13,8 @@ from cutwise._base.results import Estimate
 from cutwise._count.ranges import Rows, joined
 from cutwise._count.tally import Tally, in_memory
 
-_ABSENT_CASES = (
-    3  # The rule of three: a kind of case with this many expected is absent 1 time in 20.
-)
+# The rule of three: a kind of case with this many expected is absent 1 time in 20.
+_ABSENT_CASES = 3
 _SMALL_CLASS = 50
 
 FIXED_PREVALENCE = (

@@ -207,12 +207,13 @@ def table_of(counts: Confusion) -> rate_intervals.Table:
     return rate_intervals.Table(cells, np.diag(cells))
 
 
-def cells_by_cluster(tally: Tally, edge: int) -> Floats:
-    """Each cluster's tp, fp, fn and tn, in a row."""
+def cells_by_cluster(tally: Tally, edge: int, *, weighted: bool = True) -> Floats:
+    """Each cluster's tp, fp, fn and tn, in a row: as masses, or else as numbers of cases."""
     rows = tally.rows()
     assert rows.cluster is not None
     slots = 4 * rows.cluster + 2 * ~(rows.keys <= edge) + ~rows.positive
-    return np.bincount(slots, rows.mass(), 4 * tally.n_clusters).astype(np.float64).reshape(-1, 4)
+    sizes = rows.mass() if weighted else rows.cases()
+    return np.bincount(slots, sizes, 4 * tally.n_clusters).astype(np.float64).reshape(-1, 4)
 
 
 def confusion_at(tally: Tally, edge: int, prevalence: float | None = None) -> Confusion:

@@ -13,6 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cutwise._analyse.confusion import cells_by_cluster
 from cutwise._base.arrays import Bools, Floats, Ints, divide
 from cutwise._base.solve import boundary
 from cutwise._count.scale import NOTHING
@@ -54,10 +55,7 @@ def share_bounds(right: Floats, wrong: Floats, tail: float) -> Bounds:
 
 def cell_shares(tally: Tally, edge: int) -> Floats:
     """Rows of tp, fp, fn and tn, with each cluster's share of its own cases in a column."""
-    rows = tally.rows()
-    assert rows.cluster is not None
-    slots = 4 * rows.cluster + 2 * ~(rows.keys <= edge) + ~rows.positive
-    cells = np.bincount(slots, rows.cases(), 4 * tally.n_clusters).reshape(-1, 4).T
+    cells = cells_by_cluster(tally, edge, weighted=False).T
     shares: Floats = cells / cells.sum(axis=0)
     return shares
 

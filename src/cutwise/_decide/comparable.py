@@ -37,9 +37,10 @@ def _positives(table: Confusion) -> Proportion:
 
 def prevalence_notes(rule: Rule, table: Confusion) -> list[str]:
     """For a floor on precision or NPV, if the new cases have another mix beyond chance."""
-    goal, new = rule.goal, _positives(table)
+    goal = rule.goal
     if not isinstance(goal, PredictiveGoal):
         return []
+    new = _positives(table)
     now = text.percent(float(new.value))
     if stated := goal._prevalence:
         if new.lower(0.025) <= stated <= new.upper(0.025):

@@ -17,7 +17,8 @@ from cutwise._base.errors import InputError
 from cutwise._read import labels
 from cutwise._read.cases import NoCasesError
 
-_WHOLE = ("tinyint", "smallint", "int", "bigint", "boolean")
+INTEGERS = ("tinyint", "smallint", "int", "bigint")
+_WHOLE = (*INTEGERS, "boolean")
 _MOST_LABELS = 100
 
 
@@ -117,7 +118,7 @@ class Frame:
         self.unlabelled = rows.where(~zero & no_label).select("score", cases.alias("cases"))
 
 
-def fits_bigint(value: Column) -> Column:
+def _fits_bigint(value: Column) -> Column:
     """For a decimal: whether it is a whole number that 64 bits hold."""
     return (value % 1 == 0) & value.try_cast("bigint").isNotNull()
 
@@ -128,7 +129,7 @@ def _decimals_are_whole(df: DataFrame, name: str, kind: str) -> bool:
     if not digits or int(digits[1]) <= EXACT_DIGITS:
         return False
     value = column_of(name)
-    if df.where(value.isNotNull() & ~fits_bigint(value)).isEmpty():
+    if df.where(value.isNotNull() & ~_fits_bigint(value)).isEmpty():
         return True
     ends = df.groupBy(value.cast("double")).agg(
         sql.min(value).alias("a"), sql.max(value).alias("b")

@@ -218,11 +218,8 @@ class Dataset:
     def n_incomplete(self) -> int:
         """Rows that lack a value in any column that is used."""
         gap = " OR ".join(f"{cell} IS NULL" for cell in self._sql.values())
-        return int(
-            self.workspace.rows(f"SELECT count(*) FROM cases WHERE {self._present} AND ({gap})")[0][
-                0
-            ]
-        )
+        query = f"SELECT count(*) FROM cases WHERE {self._present} AND ({gap})"
+        return int(self.workspace.rows(query)[0][0])
 
     def _warn_of_a_total(self) -> None:
         """Its label gives a totals row away, unless there is at most one positive, or no label."""
