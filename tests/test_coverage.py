@@ -111,6 +111,12 @@ def test_a_bootstrap_says_when_it_has_fixed_the_prevalence(rng):
     assert not says_so(lambda c: cw.confusion(c, 1).precision, stratify=False)
     assert not says_so(lambda c: cw.confusion(c, 1, prevalence=0.1).precision)
     assert not says_so(cw.auc)
+    y, x = binormal(rng, 300, 700)
+    probabilities = cw.tabulate(y, 1 / (1 + np.exp(2 - 1.5 * x)))
+    intercept = cw.bootstrap(
+        probabilities, lambda c: cw.calibration(c).intercept, n_resamples=20, rng=0
+    )
+    assert "stratify=False" in str(intercept)
     assert not says_so(lambda c: cw.choose_threshold(c, cw.MaxFPR(0.1)).threshold)
 
 

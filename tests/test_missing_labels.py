@@ -57,6 +57,26 @@ def test_a_few_missing_labels_hide_no_violation(rng, option):
     assert "not at random" in str(verdict)
 
 
+def test_bounds_widened_over_clusters_are_called_approximate(rng):
+    y, x = binormal(rng, 1000, 1000, 2)
+    cluster = np.arange(2000) // 2
+    whole = cw.tabulate(y, x, cluster=cluster)
+    rule = cw.choose_threshold(whole, GOALS[1])
+    assert "approximate" not in str(cw.check(rule, whole))
+    assert "approximate" in str(cw.check(rule, partly(y, x, x > -1, cluster=cluster)))
+
+
+def test_a_report_blames_missing_labels_and_not_weights(cli, write, rng, tmp_path):
+    y, x = binormal(rng, 1000, 1000)
+    path, page = write("cases.csv", {"y": np.where(x > 1, y * 1, ""), "x": x}), tmp_path / "r.html"
+    assert (
+        cli("report", path, "--label y --score x --drop-missing --max-fnr 0.05 -o", page).code == 0
+    )
+    html = page.read_text("utf-8")
+    assert "missing labels put in doubt" in html
+    assert "variance of the sampling weights" not in html
+
+
 def test_rows_that_weigh_nothing_lack_no_label(rng):
     y, x = binormal(rng, 1000, 1000, 4)
     labelled = (x > 2) | (np.arange(2000) < 100)

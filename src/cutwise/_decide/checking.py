@@ -131,10 +131,7 @@ def _check_one(
     warn_if_swapped(rule._origin.positive, tally.origin.positive)
     edge = tally.scale.edge(rule.threshold)
     bounds = goal._bounds(tally, edge, tail, rule.unit)
-    notes = ["With sampling weights or clustered rows, the bounds are approximate."] * (
-        not bounds.exact
-    )
-    notes += ["Rates count each cluster equally; the counts beside them are rows."] * (
+    notes = ["Rates count each cluster equally; the counts beside them are rows."] * (
         rule.unit == "cluster"
     )
     table = confusion_at(tally, edge, goal._prevalence)
@@ -149,6 +146,8 @@ def _check_one(
     else:
         particular += prevalence_notes(rule, table)
         notes += ["This assumes that the dropped rows are like the others."] * bool(tally.n_dropped)
+    if not bounds.exact:
+        notes.insert(0, "With sampling weights or clustered rows, the bounds are approximate.")
     notes += [f"{name}: " * bool(name) + note for note in particular]
     return LimitCheck(name, goal, _status(goal, bounds), *bounds[:3], table), notes
 

@@ -89,4 +89,4 @@ class MissingLabels(NamedTuple):
         if np.isnan([found.value, now, *extremes]).any():
             return found._replace(low=0.0, high=1.0)
         low, high = found.low + min(extremes) - now, found.high + max(extremes) - now
-        return found._replace(low=max(low, 0.0), high=min(high, 1.0))
+        return found._replace(low=max(low, 0.0), high=min(high, 1.0), exact=False)

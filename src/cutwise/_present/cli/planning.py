@@ -51,7 +51,7 @@ def plan(
     where = f" in each of {groups:,} groups" * (groups > 1)
     at_once = "" if among == 1 else ", both at once" if among == 2 else ", all at once"
 
-    found: dict[str, Any] = {"n_pos": None, "n_neg": None, "n_groups": groups, "plans": []}
+    found: dict[str, Any] = {"n_pos": None, "n_neg": None, "plans": []}
     lines = []
     for goal, _ in map(planning.plannable, goals):
         rate = errors.get(goal._noun)
