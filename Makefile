@@ -13,7 +13,7 @@ demo: $(VENV)/has-core
 	$(BIN)/cutwise report $(EXAMPLE) --score worst_radius --max-fnr 0.05 -o report.html
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q -n auto --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
@@ -52,6 +52,7 @@ studies: $(VENV)/has-bench
 	$(BIN)/python studies/intervals.py
 	$(BIN)/python studies/guarantees.py
 	$(BIN)/python studies/small_studies.py
+	OMP_NUM_THREADS=1 $(BIN)/python studies/production.py
 
 figures: $(VENV)/has-test
 	$(BIN)/python studies/figures.py
@@ -63,5 +64,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.$(if $(filter core,$*),,[$*])'
+	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -e '.$(if $(filter core,$*),,[$*])'
 	@touch $@

@@ -24,6 +24,8 @@ nav:
       - docs/coming-from.md
       - docs/report.md
       - docs/papers.md
+      - docs/production.md
+      - docs/monitoring.md
       - docs/scale.md
       - CONTRIBUTING.md
   - Explanation:

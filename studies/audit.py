@@ -12,9 +12,10 @@ from concurrent.futures import ProcessPoolExecutor
 import guarantee_checks
 import interval_checks
 import numpy as np
+import production_checks
 import small_study_checks
 from cluster_worlds import CENTRED, INFORMATIVE, ClusterWorld
-from settings import HELD_OUT, SMALL, TUNING
+from settings import HELD_OUT, PRODUCTION, SMALL, TUNING
 from tables import markdown, publish
 
 import cutwise as cw
@@ -23,20 +24,22 @@ REPEATS = 2000
 MOST_BROKEN, LEAST_COVERED = 0.05, 0.93
 TABLES = {
     "guarantees": guarantee_checks.CHECKS,
+    "production": production_checks.CHECKS,
     "one-sample": interval_checks.ONE_SAMPLE,
     "two-sample": interval_checks.TWO_SAMPLE,
     "on-average": (small_study_checks.on_average,),
     "one-score": small_study_checks.ONE_SCORE,
     "two-scores": small_study_checks.TWO_SCORES,
 }
-PROMISES = "guarantees", "on-average"
-SMALL_STUDIES = {"one-score": 1000, "two-scores": 1000}
-"""Tables with settings of their own, and fewer samples."""
+PROMISES = "guarantees", "production", "on-average"
+OWN_SETTINGS = {"production": PRODUCTION, "one-score": SMALL, "two-scores": SMALL}
+FEWER_REPEATS = 1000
+"""For the tables with settings of their own."""
 
 
 def settings_of(table):
-    if table in SMALL_STUDIES:
-        return SMALL
+    if table in OWN_SETTINGS:
+        return OWN_SETTINGS[table]
     settings = [*HELD_OUT, *TUNING, *[CENTRED, INFORMATIVE] * (table == "guarantees")]
     return [setting for setting in settings if _checks(table, setting)]
 
@@ -72,7 +75,7 @@ def outcomes(table, setting, repeats):
 
 def _misses(table, own):
     """The share that went wrong, and of how many. A refusal breaks nothing."""
-    if table == "guarantees":
+    if table in ("guarantees", "production"):
         return np.nansum(own) / len(own), len(own)
     defined = own[~np.isnan(own)]
     if table == "on-average":  # Here each outcome is a rule's true error rate.
@@ -111,7 +114,7 @@ def _shown(table, missed, refused=0.0):
 
 def _row(table, number):
     setting = settings_of(table)[number]
-    found = outcomes(table, setting, SMALL_STUDIES.get(table, REPEATS))
+    found = outcomes(table, setting, FEWER_REPEATS if table in OWN_SETTINGS else REPEATS)
     cells = _cells(table, found)
     print(setting, {name: _shown(table, *cell) for name, cell in cells.items()}, flush=True)
     return cells, shortfalls(table, found)

@@ -131,3 +131,11 @@ SMALL = [
     Setting(SPIKED, 150, 250, Clustered("mixed clusters of 2 to 12", (2, 2, 3, 4, 12), 0.4, True)),
 ]
 """For the figures of a clinical paper, many of which need resamples."""
+
+PRODUCTION = [
+    *HELD_OUT,
+    Setting(APART, 120, 280, strata("scores over 1.41 kept 1 in 20", [1.41], [1, 20])),
+    Setting(APART, 500, 4500, strata("scores under 1 kept 1 in 20", [1], [20, 1])),
+    Setting(EASY, 300, 300, Tilted("weights exp(−score)", -1)),
+]
+"""For alert budgets, fixed thresholds and the release gate."""

@@ -32,7 +32,7 @@ def _table(fpr, tpr, prevalence):
 
 
 @cache
-def _true_point(population, prevalence, target, value):
+def true_point(population, prevalence, target, value):
     """The population's table at its best real threshold. Its curve's corners are dense or exact."""
     fpr, tpr = population.curve
     if target == "sensitivity":
@@ -53,7 +53,7 @@ def at_targets(setting, sample, counts, rng):
         ("sensitivity", "alert_rate", 0.1, STATED),
     ):
         found = cw.rate_at(counts, name, **{target: value}, prevalence=stated)
-        truth = _true_point(setting.population, stated or setting.prevalence, target, value)
+        truth = true_point(setting.population, stated or setting.prevalence, target, value)
         known = not np.isnan(getattr(truth, name))
         yield (
             f"at a target: {name} at {target}",
@@ -144,7 +144,7 @@ def calibration(setting, sample, counts, rng):
 
 def paired_at_a_target(setting, sample, counts, rng):
     def truth(population):
-        return _true_point(population, 0.5, "specificity", 0.9).sensitivity
+        return true_point(population, 0.5, "specificity", 0.9).sensitivity
 
     for name, other in ("equal", setting.population), ("different", EASY):
         second = sample.second_score(other, rng)

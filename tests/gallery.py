@@ -1,6 +1,7 @@
 """One of everything that a user can hold, and so pickle, tabulate or show in a notebook.
 
-Run as a script, it writes the pickle fixture of the cutwise that it imports.
+Run as a script, it writes the pickle fixture of the cutwise that it imports: of everything, or
+of the things that are named after the file.
 """
 
 import lzma
@@ -131,9 +132,28 @@ def _papers(counts):
     }
 
 
+def _production(counts):
+    if not hasattr(cw, "monitor"):
+        return {}
+    plain, bare = counts["counts"], cw.tabulate(None, cases()["x"], sample_weight=cases()["w"])
+    rule = cw.choose_threshold(plain, cw.MaxFPR(0.2), fixed=1.5)
+    state = cw.monitor(rule, counts["counts with frequencies"], batch_id=NAME)
+    state = cw.monitor(rule, bare, previous=state)
+    return {
+        "unlabelled counts": bare,
+        "fixed rule": rule,
+        "rule for alerts": cw.choose_threshold(bare, cw.MaxAlertRate(0.3)),
+        "monitor": state,
+        "history": state.limits[0],
+        "share flagged": state.flagged,
+        "calibrators by group": cw.fit_calibrators({NAME: plain, "b": plain}),
+    }
+
+
 def everything():
     counts = _counts()
-    return counts | _rules(counts) | _analyses(counts) | _theory() | _workflows() | _papers(counts)
+    found = counts | _rules(counts) | _analyses(counts) | _theory() | _workflows()
+    return found | _papers(counts) | _production(counts)
 
 
 def behaviour(name, thing):
@@ -147,7 +167,7 @@ def behaviour(name, thing):
     found = [thing.to_dict()]
     if name == "groups":
         found.append(thing.predict(GRID, ["south"] * len(GRID)).tolist())
-    elif name == "zones by group":
+    elif name.endswith("by group"):
         found.append(thing.predict(GRID, ["b"] * len(GRID)).tolist())
     elif name.startswith("decision"):
         found.append(thing.predict(GRID, rng=0).tolist())
@@ -158,6 +178,7 @@ def behaviour(name, thing):
 
 if __name__ == "__main__":
     things = everything()
+    things = {name: things[name] for name in sys.argv[2:] or things}
     # Each on its own and before use, so that none holds what a use has cached.
     pickles = {name: pickle.dumps(thing, protocol=4) for name, thing in things.items()}
     entries = {name: (pickles[name], behaviour(name, things[name])) for name in things}

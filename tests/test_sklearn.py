@@ -8,9 +8,20 @@ import pytest
 from scipy import special
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.metrics import roc_curve
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    cross_val_predict,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -19,7 +30,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from support import at_most, binormal
 
 import cutwise as cw
-from cutwise.sklearn import ThresholdClassifier
+from cutwise.sklearn import ThresholdClassifier, scorer
 
 SHARED_FAILURES = {"check_classifiers_train": "predict does not cut the probabilities at 0.5"}
 
@@ -37,14 +48,15 @@ def test_scikit_learns_own_checks():
 
     ours = failures(ThresholdClassifier(LogisticRegression(), cw.Youden(), random_state=0))
     assert {name: error for name, error in ours.items() if name not in SHARED_FAILURES} == {}
-    assert set(ours) <= set(failures(TunedThresholdClassifierCV(LogisticRegression())))
+    peer = FixedThresholdClassifier(LogisticRegression(), threshold=0.9)
+    assert set(ours) <= set(failures(peer))
 
 
 @pytest.mark.parametrize(
     ("goal", "held"),
-    [(cw.MaxFPR(0.05), (0, 150)), (cw.MaxFNR(0.05), (100, 0)), (cw.Youden(), (100, 150))],
+    [(cw.MaxFPR(0.05), (80, 150)), (cw.MaxFNR(0.05), (100, 120)), (cw.Youden(), (100, 150))],
 )
-def test_only_what_the_goal_needs_is_held_out(rng, goal, held):
+def test_a_class_that_the_goal_does_not_need_is_mostly_kept_for_training(rng, goal, held):
     model = ThresholdClassifier(KNeighborsClassifier(25), goal, holdout=0.25).fit(*data(rng))
     assert (model.rule_.sample.n_pos, model.rule_.sample.n_neg) == held
     assert model.estimator_.n_samples_fit_ == 1000 - sum(held)
@@ -92,7 +104,7 @@ def test_clusters_stay_whole_and_weights_reach_the_threshold(rng):
     X, y = data(rng, 100, 200)
     model = ThresholdClassifier(LogisticRegression(), cw.MaxFPR(0.1), random_state=0)
     rule = model.fit(X.repeat(3, axis=0), y.repeat(3), cluster=np.arange(300).repeat(3)).rule_
-    assert (rule.unit, rule.sample.n_clusters, rule.sample.n_neg) == ("cluster", 100, 300)
+    assert (rule.unit, rule.sample.n_clusters, rule.sample.n_neg) == ("cluster", 100 + 20, 300)
     assert model.fit(X, y, sample_weight=rng.uniform(1, 2, 300)).rule_.guarantee == "approximate"
 
 
@@ -165,3 +177,135 @@ def test_weights_must_have_a_use(rng):
             ThresholdClassifier(frozen, cw.MaxFPR(0.05), weights=weights).fit(
                 X, y, sample_weight=y + 1
             )
+
+
+def test_both_error_rates_are_reported_and_neither_is_flattered(rng):
+    """A forest is hardly ever wrong on the rows that it trained on."""
+    inner = RandomForestClassifier(20, random_state=0)
+    model = ThresholdClassifier(inner, cw.MaxFPR(0.2), random_state=0).fit(*data(rng, 2000, 6000))
+    X_new, y_new = data(rng, 10_000, 30_000)
+    called, rule = model.predict(X_new), model.rule_
+    assert rule.other_error.low < 1 - called[y_new].mean() < rule.other_error.high
+    assert rule.other_error.value == rule.confusion.fnr > 0.05
+    assert rule.confusion.prevalence == 0.25
+    assert rule.confusion.precision == pytest.approx(y_new[called].mean(), abs=0.04)
+    assert "False negative rate" in str(rule) and "False positive rate" in str(rule)
+
+
+def test_cv_chooses_on_out_of_fold_scores_and_refits_on_all(rng):
+    X, y = data(rng, 70, 200)
+    folds, goal = StratifiedKFold(5), cw.MaxFNR(0.05)
+    model = ThresholdClassifier(LogisticRegression(), goal, cv=folds).fit(X, y)
+    scores = cross_val_predict(LogisticRegression(), X, y, cv=folds, method="predict_proba")[:, 1]
+    assert model.rule_.threshold == cw.choose_threshold(cw.tabulate(y, scores), goal).threshold
+    assert (model.estimator_.coef_ == LogisticRegression().fit(X, y).coef_).all()
+    assert model.rule_.guarantee == "approximate" and "about 95%" in str(model.rule_)
+    assert pickle.loads(pickle.dumps(model)).rule_ == model.rule_
+    assert model.set_params(goal=cw.Youden(), cv=3).fit(X, y).rule_.guarantee == "none"
+
+
+def test_cv_keeps_clusters_whole_and_counts_no_row_twice(rng):
+    X, y = data(rng, 60, 120)
+    X, y, cluster = X.repeat(3, axis=0), y.repeat(3), np.arange(180).repeat(3)
+    for cv in 4, GroupKFold(4):  # A split cluster would be its own nearest neighbour.
+        model = ThresholdClassifier(KNeighborsClassifier(1), cw.Youden(), cv=cv, random_state=0)
+        assert model.fit(X, y, cluster=cluster).rule_.confusion.accuracy < 0.9
+    assert model.fit(X, y, groups=cluster).rule_.confusion.accuracy < 0.9
+    for cv, message in (
+        (KFold(4, shuffle=True, random_state=0), "tests a cluster that it also trains on"),
+        (ShuffleSplit(5, random_state=0), "none of them twice"),
+        (1, "cv must be a whole number"),
+    ):
+        with pytest.raises(cw.InputError, match=message):
+            model.set_params(cv=cv).fit(X, y, cluster=cluster)
+    with pytest.raises(cw.InputError, match="takes no cv"):
+        ThresholdClassifier(FrozenEstimator(model.estimator_), cw.Youden(), cv=3).fit(X, y)
+
+
+def boosted(library):
+    """A classifier, and what makes it stop early."""
+    module = pytest.importorskip(library)
+    if library == "lightgbm":
+        inner = module.LGBMClassifier(n_estimators=200, verbose=-1, n_jobs=1)
+        return inner, {"callbacks": [module.early_stopping(2, verbose=False)]}
+    inner = module.XGBClassifier(n_estimators=200, early_stopping_rounds=2, n_jobs=1)
+    return inner, {"verbose": False}
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set.*deprecated", "ignore:X does not have valid feature")
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+@pytest.mark.parametrize(("routing", "cv"), [(False, None), (True, None), (False, 3)])
+def test_a_validation_set_reaches_the_classifier_whole(rng, library, routing, cv):
+    (X, y), validation, (inner, stopping) = data(rng), data(rng), boosted(library)
+    with config_context(enable_metadata_routing=routing):
+        model = ThresholdClassifier(inner, cw.MaxFPR(0.1), cv=cv, random_state=0)
+        model.fit(X, y, eval_set=[validation], sample_weight=np.ones(1000), **stopping)
+    best = getattr(model.estimator_, "best_iteration_", None) or model.estimator_.best_iteration
+    assert 0 < best < 150
+
+
+class Recorder(LogisticRegression):
+    def fit(self, X, y, sample_weight=None, extra=None, X_val=None):
+        self.given_ = {"sample_weight": sample_weight, "extra": extra, "X_val": X_val}
+        return super().fit(X, y)
+
+
+def test_routing_through_a_search_sends_each_value_where_it_is_requested(rng):
+    X, y = data(rng)
+    rows = np.arange(1000)
+    with config_context(enable_metadata_routing=True):
+        inner = Recorder().set_fit_request(extra="row", sample_weight=False, X_val=True)
+        model = ThresholdClassifier(inner, cw.MaxFPR(0.2), cv=GroupKFold(3))
+        fitted = model.fit(X, y, row=rows, groups=rows // 2, X_val=X, sample_weight=1.0 + y)
+        given = fitted.estimator_.given_
+        assert given["sample_weight"] is None and (given["extra"] == rows).all()
+        assert fitted.rule_.confusion.tp + fitted.rule_.confusion.fn == 2 * 400
+
+        model.set_params(cv=None).fit(X, y, row=rows, X_val=X)
+        assert len(model.estimator_.given_["extra"]) < len(model.estimator_.given_["X_val"]) == 1000
+        search = GridSearchCV(make_pipeline(model), {"thresholdclassifier__holdout": [0.5]}, cv=2)
+        search.fit(X, y, row=rows, cluster=rows // 2)
+        assert search.best_estimator_[-1].rule_.unit == "cluster"
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_misspelt_parameter_is_an_error(rng, routing, freeze):
+    X, y = data(rng)
+    inner = LogisticRegression().fit(X, y)
+    model = ThresholdClassifier(FrozenEstimator(inner) if freeze else inner, cw.MaxFPR(0.1))
+    with config_context(enable_metadata_routing=routing):
+        with pytest.raises(TypeError, match="sample_wieght"):
+            model.fit(X, y, sample_wieght=np.ones(1000))
+        assert model.fit(X, y, sample_weight=rng.uniform(1, 2, 1000)).rule_.guarantee != "exact"
+
+
+@pytest.mark.parametrize("inner", [LogisticRegression(), LinearSVC()])
+@pytest.mark.parametrize("pos_label", [None, "fraud"])
+def test_the_scorer_is_the_best_point_of_scikit_learns_curve(rng, inner, pos_label):
+    X, y = data(rng)
+    labels, weights = np.where(y, "fraud", "honest"), rng.uniform(1, 2, 1000)
+    model = clone(inner).fit(X, labels)
+    scores = model.decision_function(X) * (-1 if pos_label else 1)
+    fpr, tpr, _ = roc_curve(
+        y if pos_label else ~y, scores, sample_weight=weights, drop_intermediate=False
+    )
+    for name, want in ("recall", tpr[fpr <= 0.01].max()), ("fnr", tpr[fpr <= 0.01].max() - 1):
+        scoring = scorer(name, fpr=0.01, pos_label=pos_label)
+        assert scoring(model, X, labels, sample_weight=weights) == pytest.approx(want)
+
+
+def test_a_search_maximises_the_recall_at_a_low_fpr(rng):
+    """The first feature has the higher AUC, and the second finds more at 1% FPR."""
+    y = np.arange(4000) % 4 == 0
+    X = rng.normal(size=(4000, 2)) + np.column_stack([1.2 * y, 5 * y * (rng.random(4000) < 0.4)])
+    model = make_pipeline(ColumnTransformer([]), LogisticRegression())
+    grid = {"columntransformer__transformers": [[("x", "passthrough", [i])] for i in (0, 1)]}
+    assert GridSearchCV(model, grid, scoring="roc_auc", cv=2).fit(X, y).best_index_ == 0
+    search = GridSearchCV(model, grid, scoring=scorer("recall", fpr=0.01), cv=2).fit(X, y)
+    assert search.best_index_ == 1 and search.best_score_ == pytest.approx(0.4, abs=0.05)
+    pickled = pickle.dumps(search)
+    assert b"cutwise.sklearn._" not in pickled
+    assert pickle.loads(pickled).score(X, y) == search.score(X, y)
+    with pytest.raises(cw.InputError, match="one target"):
+        scorer("recall")

@@ -30,6 +30,9 @@ from ._analyse.curves import roc as roc
 from ._analyse.cutoff_table import ThresholdTable as ThresholdTable
 from ._analyse.cutoff_table import threshold_table as threshold_table
 from ._analyse.equal_error import equal_error_rate as equal_error_rate
+from ._analyse.group_calibrators import GroupCalibrators as GroupCalibrators
+from ._analyse.group_calibrators import fit_calibrators as fit_calibrators
+from ._analyse.group_calibrators import load_calibrators as load_calibrators
 from ._analyse.operating_points import rate_at as rate_at
 from ._analyse.paired_rates import compare_rates as compare_rates
 from ._analyse.prevalence import PrevalenceEstimate as PrevalenceEstimate
@@ -46,6 +49,7 @@ from ._base.estimate import Estimate as Estimate
 from ._count.counts import ScoreCounts as ScoreCounts
 from ._count.counts import tabulate as tabulate
 from ._count.tables import tabulate_file as tabulate_file
+from ._decide.alert_goal import MaxAlertRate as MaxAlertRate
 from ._decide.best_goals import BayesRisk as BayesRisk
 from ._decide.best_goals import EqualError as EqualError
 from ._decide.best_goals import FMeasure as FMeasure
@@ -61,6 +65,11 @@ from ._decide.group_rules import GroupRules as GroupRules
 from ._decide.interval_planning import StudySize as StudySize
 from ._decide.interval_planning import sample_size_for as sample_size_for
 from ._decide.loading import load_rule as load_rule
+from ._decide.monitoring.flagged import FlaggedShare as FlaggedShare
+from ._decide.monitoring.history import LimitHistory as LimitHistory
+from ._decide.monitoring.state import Monitoring as Monitoring
+from ._decide.monitoring.state import load_monitor as load_monitor
+from ._decide.monitoring.watching import monitor as monitor
 from ._decide.planning import sample_size as sample_size
 from ._decide.predictive_goals import MinNPV as MinNPV
 from ._decide.predictive_goals import MinPrecision as MinPrecision
@@ -77,6 +86,7 @@ from ._decide.zone import Zone as Zone
 from ._present.evaluation import Evaluation as Evaluation
 from ._present.operating_point import OperatingPoint as OperatingPoint
 from ._present.score_evaluation import ScoreEvaluation as ScoreEvaluation
+from ._present.sql.exporting import to_sql as to_sql
 from ._present.workflows.evaluating import evaluate as evaluate
 from ._present.workflows.reporting import report as report
 

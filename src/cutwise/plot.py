@@ -12,8 +12,9 @@ from cutwise._base.errors import InputError
 from cutwise._base.extras import needs
 from cutwise._base.options import Prevalence
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
+from cutwise._decide.monitoring.state import Monitoring
 from cutwise._decide.rule import Rule
-from cutwise._present import charts
+from cutwise._present import charts, history_charts
 from cutwise._present.charts import Chart
 from cutwise._present.sweep import Sweep
 
@@ -32,6 +33,7 @@ __all__ = [
     "det",
     "distributions",
     "error_rates",
+    "history",
     "precision_recall",
     "reliability",
     "roc",
@@ -432,3 +434,47 @@ def densities(
     from cutwise._present.model_chart import model_chart
 
     return _draw(model_chart(model, decision), ax)
+
+
+def history(
+    state: Monitoring, *, show: history_charts.Shown = "evidence", ax: Axes | None = None
+) -> Axes:
+    """Draw what `monitor` has found, batch by batch.
+
+    Parameters
+    ----------
+    state : Monitoring
+        From `monitor` or `load_monitor`.
+    show : {"evidence", "rate", "flagged"}, default "evidence"
+        The evidence against each limit, the limited rate, or the share of cases flagged.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Notes
+    -----
+    A batch's rate may well cross its limit by chance. Only the evidence allows for all the looks
+    [1]_. Of many limits, the six with the most evidence are drawn.
+
+    References
+    ----------
+    .. [1] Ramdas, A., Grünwald, P., Vovk, V. and Shafer, G. (2023). Game-theoretic statistics and
+       safe anytime-valid inference. Statistical Science 38, 576-601.
+
+    Examples
+    --------
+    >>> import cutwise as cw
+    >>> from matplotlib.figure import Figure
+    >>> rule = cw.choose_threshold(cw.tabulate([0] * 200, range(200)), cw.MaxFPR(0.05))
+    >>> state = cw.monitor(rule, cw.tabulate([0] * 190, range(190)))
+    >>> cw.plot.history(state, ax=Figure().subplots()).get_title()
+    'No alarm'
+    """
+    if not isinstance(state, Monitoring):
+        raise InputError(f"Expected the result of cutwise.monitor, not {type(state).__name__}.")
+    show = options.choice(show, "show", history_charts.SHOWN)
+    return _draw(history_charts.chart(state, show), ax)

@@ -23,16 +23,16 @@ from cutwise._base.arrays import EXACT_INTEGERS
 from cutwise._base.errors import CutwiseError, InputError
 from cutwise._base.extras import needs
 from cutwise._base.options import Missing
+from cutwise._count import group_names
 from cutwise._count.counts import ScoreCounts
 from cutwise._count.origin import Origin
 from cutwise._count.partition import SAMPLED_PER_PART, Tie, part_ends, sorted_part
 from cutwise._count.ranges import Block, Range, Rows, Summary, joined
 from cutwise._count.scale import Scale
 from cutwise._count.sorted_counts import SortedCounts, Task
-from cutwise._decide import group_names
 from cutwise._decide.decision_rule import EVERYONE, Branch, DecisionRule, checked_rule
 from cutwise._decide.rule import Rule
-from cutwise._read import levels
+from cutwise._read import labels, levels
 from cutwise._read.levels import Levels
 from cutwise._read.source import Request
 
@@ -170,7 +170,7 @@ class _Cluster:
 def tabulate(
     df: DataFrame,
     *,
-    label: str,
+    label: str | None = None,
     score: str,
     pos_label: object = None,
     lower_is_positive: bool = False,
@@ -185,8 +185,8 @@ def tabulate(
     ----------
     df : pyspark.sql.DataFrame
         A row for each case.
-    label : str
-        The column of labels: two, or one.
+    label : str, optional
+        The column of labels: two, or one. Without it, the counts serve only for an alert rate.
     score : str
         The column of scores, which must be numbers.
     pos_label : object, optional
@@ -233,6 +233,8 @@ def tabulate(
     lower = options.flag(lower_is_positive, "lower_is_positive")
     if cluster is not None:
         raise InputError("cluster= is not available on Spark: it needs all cases in memory.")
+    if label is None:
+        labels.refuse_without_labels(pos_label, None)
     request = Request(
         scores=[score],
         label=label,
@@ -268,7 +270,9 @@ def tabulate(
             engine,
             engine.summaries,
             scale,
-            Origin(frame.pos_label, label, score, frequency, sample_weight),
+            Origin(
+                frame.pos_label, label, score, frequency, sample_weight, labelled=label is not None
+            ),
             weighted=sample_weight is not None,
             n_dropped=frame.n_dropped,
             unlabelled=unlabelled,

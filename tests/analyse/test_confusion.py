@@ -59,7 +59,7 @@ def test_intervals_stay_in_range_and_never_collapse(tp, fp, fn, tn, prevalence, 
         if not math.isnan(found.value):
             least, most = (
                 -1 if name == "mcc" else 0,
-                math.inf if name.startswith(("lr", "odds")) else 1,
+                math.inf if name.startswith(("lr", "odds", "lift")) else 1,
             )
             assert least <= found.low <= found.value <= found.high <= most, name
             assert found.low < found.high, name

@@ -12,6 +12,7 @@ from scipy import special
 from support import FIXTURES, assert_holds, binormal, leaves, samples
 
 import cutwise as cw
+from cutwise._analyse.rates import RATES
 
 V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 ALL = sorted(FIXTURES.glob("*/*.json"))
@@ -22,8 +23,12 @@ def fields(path):
 
 
 def load(path, like=None):
-    is_calibrator = fields(like or path)["kind"] == "calibrator"
-    return (cw.load_calibrator if is_calibrator else cw.load_rule)(path)
+    others = {
+        "calibrator": cw.load_calibrator,
+        "calibrators": cw.load_calibrators,
+        "monitor": cw.load_monitor,
+    }
+    return others.get(fields(like or path)["kind"], cw.load_rule)(path)
 
 
 def changed(path, at, value):
@@ -164,6 +169,8 @@ def test_a_damaged_or_newer_file_is_named(write, content, message):
 def test_no_damage_gives_another_kind_of_error(path, write):
     refused = 0
     for at in {leaf[: n + 1] for leaf, _ in leaves(fields(path)) for n in range(len(leaf))}:
+        if at[-1] in RATES:  # They follow from the cells, and are never read.
+            continue
         for value in None, "x", -1, 10**400, [[]], {}:
             found = None
             with suppress(cw.InputError):
@@ -191,3 +198,15 @@ def test_version_2_files_keep_a_limit_on_average_and_zones_by_group():
     zones = cw.load_rule(V2 / "group_zones.json")
     assert zones.predict([10, 20, 30], ["a"] * 3).tolist() == ["negative", "review", "positive"]
     assert list(zones.skipped) == ["tiny"]
+
+
+def test_a_saved_state_takes_its_rules_next_batch():
+    rule, batch = (
+        cw.load_rule(V2 / "fixed_rule.json"),
+        cw.tabulate([0, 0], [0, 9], frequency=[80, 20]),
+    )
+    state = cw.monitor(rule, batch, previous=V2 / "monitor.json")
+    assert (state.batches, state.alarm, state.batch_ids[0]) == (3, False, "<b>north</b>")
+    assert state.limits[0].evidence == pytest.approx(0.9373583)
+    budget = cw.load_rule(V2 / "alert_rule.json")
+    assert budget.goal == cw.MaxAlertRate(0.3) and budget.sample.n_unlabelled == 160

@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sql_cases
 from manual import run_examples
 from scipy import stats
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -28,6 +29,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:.*This rule calls", "ignore:::pyspark", "ignore::ResourceWarning"
 )
 N, TINY = 30_000, "2MB"
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # Short runs never repay the optimiser.
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +50,8 @@ def spark(tmp_path_factory):
             .config("spark.ui.enabled", "false")
             .config("spark.ui.showConsoleProgress", "false")
             .config("spark.sql.shuffle.partitions", "4")
+            .config("spark.driver.extraJavaOptions", QUICK_JAVA)
+            .config("spark.executor.extraJavaOptions", QUICK_JAVA)
             .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
             .config("spark.scheduler.minRegisteredResourcesRatio", "1")
             .getOrCreate()
@@ -72,7 +76,7 @@ def tabulate(request, tmp_path):
         assert counts._sorted.is_in_memory != on_engine.away
         return counts
 
-    on_engine.away = request.param != "memory"
+    on_engine.engine, on_engine.away = request.param, request.param != "memory"
     return on_engine
 
 
@@ -115,6 +119,12 @@ def test_every_engine_gives_the_same_answers(tabulate, kind):
     design = {name: columns[name] for name in list(columns)[2:]}
     want, got = cw.tabulate(y, x, **design, **more), tabulate(columns, **more)
     assert got.to_dict() == want.to_dict()
+    if tabulate.engine == "spark" and kind != "one score in 90%":
+        # Its jobs are slow. Once the ranges are right, the kernels are the same for every kind.
+        assert cw.auc(got).to_dict() == pytest.approx(cw.auc(want).to_dict(), abs=1e-12)
+        rules = (cw.choose_threshold(own, cw.MaxAlertRate(0.05)) for own in (got, want))
+        assert len({(rule.threshold, cells(rule.confusion)) for rule in rules}) == 1
+        return
 
     for area in (
         cw.auc,
@@ -127,7 +137,13 @@ def test_every_engine_gives_the_same_answers(tabulate, kind):
             assert getattr(a, name) == pytest.approx(getattr(b, name), abs=1e-12)
 
     exactly = {"rel": 1e-12 * ("sample_weight" in design), "abs": 0}
-    for goal in cw.MaxFPR(0.05), cw.MaxFNR(0.1), cw.MinNPV(0.9, prevalence=0.1), cw.Youden():
+    for goal in (
+        cw.MaxFPR(0.05),
+        cw.MaxFNR(0.1),
+        cw.MaxAlertRate(0.05),
+        cw.MinNPV(0.9, prevalence=0.1),
+        cw.Youden(),
+    ):
         a, b = cw.choose_threshold(got, goal), cw.choose_threshold(want, goal)
         assert (a.threshold, a.guarantee) == (b.threshold, b.guarantee)
         assert cells(a.confusion) == pytest.approx(cells(b.confusion), **exactly)
@@ -411,3 +427,9 @@ def test_the_docstrings_examples(spark):
 def test_an_obvious_positive_label_needs_no_option(tabulate):
     y = np.resize(["yes", "no", "no"], N)
     assert tabulate({"y": y, "x": np.arange(N)}).n_pos == N / 3
+
+
+def test_exported_sql_gives_what_apply_writes_on_spark(spark):
+    for name, table in sql_cases.TABLES.items():
+        spark.createDataFrame(table).coalesce(1).createOrReplaceTempView(name)
+        sql_cases.assert_agrees("spark", name, lambda query: spark.sql(query).collect())

@@ -13,9 +13,10 @@ cp "$root/examples/breast_cancer.csv" cases.csv
 data="cases.csv --label diagnosis --positive malignant --score worst_radius"
 
 for source in wheels/*.whl "git+file://$root"; do
-    $pip install "$source"
+    $pip install --no-compile "$source"
     venv/bin/cutwise threshold $data --max-fnr 0.05 --save rule.json | grep "Call positive when"
     venv/bin/cutwise apply rule.json cases.csv -o decided.csv | grep "569 rows"
+    venv/bin/cutwise monitor rule.json cases.csv --state "$(mktemp -u state-XXXXXX).json" | grep "No alarm"
     venv/bin/cutwise report $data --max-fnr 0.05 -o report.html
     venv/bin/cutwise report $data --max-fnr 0.05 -o report.xlsx
     venv/bin/python -c "

@@ -8,6 +8,7 @@ import settings
 REPEATS = 60
 PART = {
     "guarantees": ["a tenth missed, 49", "over 1.88", "kept 1 in 40", "15 clusters"],
+    "production": ["a tenth missed, 49", "over 1.41"],
     "one-sample": ["mislabelled", "probabilities, 20", "300 + 2,700", "exp(−", "10 mixed", "three"],
     "two-sample": ["10 + 1,000", "a tenth missed, 49", "over 1.88", "10 mixed"],
     "on-average": ["a tenth missed, 49", "kept 1 in 40", "15 clusters"],

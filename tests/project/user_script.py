@@ -113,6 +113,21 @@ def write_a_paper() -> None:
     assert_type(found.scores["x"].at[0], cw.OperatingPoint)
 
 
+def run_in_production() -> None:
+    rule = cw.choose_threshold(counts, cw.MaxFPR(0.1), fixed=2)
+    budget = cw.choose_threshold(cw.tabulate(None, x), cw.MaxAlertRate(0.1))
+    assert_type(budget.confusion.alert_rate, float)
+    assert_type(cw.to_sql(rule, "x", dialect="postgres"), str)
+    assert_type(cw.monitor(rule, counts, batch_id="May 1"), cw.Monitoring).save("state.json")
+    state = cw.monitor(rule, counts, previous=cw.load_monitor("state.json"))
+    assert_type(assert_type(state.limits[0], cw.LimitHistory).alarm, bool)
+    assert_type(assert_type(state.flagged, cw.FlaggedShare).moved, bool)
+    cw.plot.history(state, show="rate")
+    assert_type(cw.fit_calibrators({"north": counts}), cw.GroupCalibrators).save("both.json")
+    assert_type(cw.load_calibrators("both.json")["north"], cw.Calibrator)
+    assert callable(cw.sklearn.scorer("recall", fpr=0.01))
+
+
 def handle_errors() -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("error", cw.CutwiseWarning)
@@ -169,6 +184,7 @@ if __name__ == "__main__":
     allow_for_prevalence()
     run_workflows()
     write_a_paper()
+    run_in_production()
     handle_errors()
     use_scikit_learn()
     use_theory_and_plot()

@@ -5,6 +5,7 @@ import numpy as np
 from cutwise._analyse.confusion import Confusion
 from cutwise._analyse.design import design_of
 from cutwise._analyse.proportions import Proportion
+from cutwise._analyse.rates import Cells
 from cutwise._base import options
 from cutwise._base.errors import warn
 from cutwise._base.messages import Message
@@ -28,7 +29,18 @@ def confusion_of(
     cells = [called.pos, called.neg, rest.pos, rest.neg]
     tp, fp, fn, tn = cells if sample.weighted else map(int, cells)
     products = design_of(sample).cell_products(edge, called, rest)
+    if not sample.origin.labelled:
+        calls = Confusion(tp=tp, fp=fp, fn=fn, tn=tn, _design=products)
+        return Confusion(tp=0, fp=0, fn=0, tn=0, _unlabelled=calls)
     return Confusion(tp=tp, fp=fp, fn=fn, tn=tn, prevalence=prevalence, _design=products)
+
+
+def cases_in_cells(sample: SortedCounts, edge: int) -> Cells:
+    """The cells as numbers of cases, for a sample whose weights are equal within each class."""
+    called, rest = sides(sample, edge)
+    pos, neg = sample.pos.heaviest or 1, sample.neg.heaviest or 1
+    masses = called.pos / pos, called.neg / neg, rest.pos / pos, rest.neg / neg
+    return Cells(*(float(round(mass)) for mass in masses))
 
 
 def share_of_positives(sample: SortedCounts) -> Proportion:

@@ -17,7 +17,7 @@ from cutwise._base.display import Part
 from cutwise._base.errors import InputError, warn
 from cutwise._base.fields import Fields
 from cutwise._base.files import PathLike
-from cutwise._base.messages import Message
+from cutwise._base.messages import Message, about
 from cutwise._base.options import Prevalence
 from cutwise._base.result import result
 from cutwise._base.saved import Record, Saved
@@ -29,6 +29,11 @@ from cutwise._read.scores import predicted
 CalibratorMethod: TypeAlias = Literal["logistic", "isotonic", "beta"]
 METHODS: tuple[CalibratorMethod, ...] = get_args(CalibratorMethod)
 _UNSOUND = "its parameters describe no calibrator."
+_FLAT = Message(
+    "flat_calibrator",
+    "The calibrator gives every score the same probability: the scores are useless, or they point "
+    "the other way.",
+)
 _FAR = 1e4  # In spans from the 10% to the 90% point. A score beyond this counts as infinite.
 _LARGEST_Z = 1e100  # Finite, so that a slope of 0 times z is 0 and not NaN.
 
@@ -280,8 +285,8 @@ def _rising_fit(features: list[Floats], pos: Floats, neg: Floats) -> tuple[Float
     fits = []
     for n_free in range(len(features), -1, -1):  # The intercept alone always serves.
         for free in combinations(range(len(features)), n_free):
-            fitted, loss = regression.logistic([features[i] for i in free], pos, neg)
-            intercept, free_slopes = fitted[0], fitted[1:]
+            fit, loss = regression.logistic([features[i] for i in free], pos, neg)
+            intercept, free_slopes = fit[0], fit[1:]
             if (free_slopes >= 0).all():
                 slopes = np.zeros(len(features))
                 slopes[list(free)] = free_slopes
@@ -379,7 +384,14 @@ def fit_calibrator(
     >>> cw.fit_calibrator(counts, prevalence=0.1).predict([1, 2]).round(2).tolist()
     [0.03, 0.31]
     """
-    sample, stated = sorted_counts_of(counts), options.prevalence(prevalence)
+    return fitted(sorted_counts_of(counts), method, prevalence)
+
+
+def fitted(
+    sample: SortedCounts, method: CalibratorMethod, prevalence: Prevalence, name: str = ""
+) -> Calibrator:
+    """`name` goes before any warning."""
+    stated = options.prevalence(prevalence)
     options.choice(method, "method", METHODS)
     data = regression.masses_by_score(sample, "a calibrator")
     share = stated or sample.prevalence
@@ -391,19 +403,13 @@ def fit_calibrator(
         values, axis = _smooth(sample, data, method, share)
         flat = bool((values[1:] < 1e-12).all())
     if flat:
-        warn(
-            Message(
-                "flat_calibrator",
-                "The calibrator gives every score the same probability: the scores are useless, "
-                "or they point the other way.",
-            )
-        )
+        warn(about(name, _FLAT))
     return Calibrator(
         method=method,
         prevalence=share,
-        lower_is_positive=counts.lower_is_positive,
-        n_pos=counts.n_pos,
-        n_neg=counts.n_neg,
+        lower_is_positive=sample.scale.lower_is_positive,
+        n_pos=sample.pos.n,
+        n_neg=sample.neg.n,
         _values=values,
         _axis=axis,
         _knots=knots,

@@ -45,6 +45,10 @@ def _saved_products(record: Record) -> CellProducts:
     return CellProducts(tuple(rows), (pos, neg), record.raw("note", str, type(None)))
 
 
+def _saved_design(record: Record) -> CellProducts | None:
+    return record.optional("design", _saved_products) if "design" in record.fields else None
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Confusion(Result):
     """The four outcomes of a decision, and every rate that follows from them. 0/0 is NaN.
@@ -55,9 +59,13 @@ class Confusion(Result):
         The true and false positives, and the false and true negatives.
     prevalence : float, optional
         The share of positives where the rule will be used. The rates that mix the two classes
-        (precision, NPV, accuracy, F and MCC) are then for it. The cells stay those of the sample.
+        (precision, NPV, accuracy, F, MCC, alert rate and lift) are then for it. The cells stay
+        those of the sample.
     _design : object, optional
         Leave it out. `confusion` sets it to what the intervals need of weights or clusters.
+    _unlabelled : object, optional
+        Leave it out. A rule sets it for cases with no labels. The cells are then 0, and the only
+        rate is `alert_rate`.
 
     Notes
     -----
@@ -86,6 +94,8 @@ class Confusion(Result):
     tn: float
     prevalence: float | None = None
     _design: CellProducts | None = field(default=None)
+    _unlabelled: "Confusion | None" = field(default=None)
+    """Such cases' own table, in which all count as negatives."""
 
     def __post_init__(self) -> None:
         for name in Cells._fields:
@@ -99,7 +109,14 @@ class Confusion(Result):
     def _cells(self) -> Cells:
         return Cells(float(self.tp), float(self.fp), float(self.fn), float(self.tn))
 
+    @property
+    def _counted(self) -> "Confusion":
+        """The table that has the calls, with labels or without."""
+        return self._unlabelled or self
+
     def _rate(self, name: str) -> float:
+        if name == "alert_rate" and self._unlabelled is not None:
+            return self._unlabelled.alert_rate
         cells = self._cells
         if name in rates.ACROSS_CLASSES:
             cells = cells.at(self.prevalence)
@@ -195,6 +212,16 @@ class Confusion(Result):
         """The diagnostic odds ratio, (tp × tn) / (fp × fn), from 0 to infinity."""
         return self._rate("odds_ratio")
 
+    @property
+    def alert_rate(self) -> float:
+        """The share of all cases that are called positive."""
+        return self._rate("alert_rate")
+
+    @property
+    def lift(self) -> float:
+        """Precision / prevalence: how many times as often an alert is positive as any case is."""
+        return self._rate("lift")
+
     def interval(
         self,
         name: str,
@@ -229,6 +256,8 @@ class Confusion(Result):
         confidence = options.share(confidence, "confidence")
         if (beta is None) == (name == "f_beta"):
             raise InputError('beta goes with interval("f_beta"), which needs it.')
+        if name == "alert_rate" and self._unlabelled is not None:
+            return self._unlabelled.interval(name, confidence=confidence, method=method)
         value = self._rate(name) if beta is None else self.f_beta(beta)
         table = self._table()
         notes = (self._design.note,) if self._design and self._design.note else ()
@@ -280,7 +309,8 @@ class Confusion(Result):
 
     def _proportion(self, name: str) -> Proportion:
         """A rate that is one, on the sample as it is."""
-        return self._table().proportion(*rate_intervals.PROPORTIONS[name])
+        table = self._counted if name == "alert_rate" else self
+        return table._table().proportion(*rate_intervals.PROPORTIONS[name])
 
     def _share_of_positives(self) -> Proportion:
         return self._table().proportion(TP + FN, FP + TN)
@@ -296,13 +326,26 @@ class Confusion(Result):
         fields = super().to_dict() | {name: self._rate(name) for name in rates.RATES}
         if self._design is not None:
             fields["design"] = plain(vars(self._design))
+        if (own := self._unlabelled) is not None:
+            calls: Fields = {"called": own.fp, "uncalled": own.tn}
+            if own._design is not None:
+                calls["design"] = plain(vars(own._design))
+            fields["unlabelled"] = calls
         return fields
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
-        design = record.optional("design", _saved_products) if "design" in record.fields else None
-        cells = {name: record.number(name) for name in Cells._fields}
-        return cls(**cells, prevalence=record.raw("prevalence"), _design=design)
+        unlabelled = None
+        if "unlabelled" in record.fields:
+            own = record.child("unlabelled")
+            called, uncalled = own.number("called"), own.number("uncalled")
+            unlabelled = cls(tp=0, fp=called, fn=0, tn=uncalled, _design=_saved_design(own))
+        return cls(
+            **{name: record.number(name) for name in Cells._fields},
+            prevalence=record.raw("prevalence"),
+            _design=_saved_design(record),
+            _unlabelled=unlabelled,
+        )
 
     def _to_pickle(self) -> Fields:
         return self.to_dict()
@@ -325,6 +368,8 @@ class Confusion(Result):
         return [self._row()]
 
     def _parts(self) -> list[Part]:
+        if self._unlabelled is not None:
+            return [f"Confusion: no labels, alert rate {text.percent(self.alert_rate)}"]
         names = ["sensitivity", "specificity", "precision", "npv"]
         shown = ", ".join(f"{name} {text.percent(self._rate(name))}" for name in names)
         where = f" (at prevalence {text.stated(self.prevalence)})" if self.prevalence else ""

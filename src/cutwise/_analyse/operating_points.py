@@ -28,6 +28,7 @@ _RANGES = {
     "lr_positive": (0.0, math.inf),
     "lr_negative": (0.0, math.inf),
     "odds_ratio": (0.0, math.inf),
+    "lift": (0.0, math.inf),
 }
 """Any other rate runs from 0 to 1."""
 

@@ -266,7 +266,7 @@ def _fit_p_value(value: float, least: float, df: int) -> float:
 
 def _unlabelled(new_scores: Values | ScoreCounts, reference: SortedCounts) -> SortedCounts:
     if isinstance(new_scores, ScoreCounts):
-        return sorted_counts_of(new_scores)
+        return sorted_counts_of(new_scores, needs_labels=False)
     new = scores.read_like(new_scores, "new_scores", reference.origin.coding)
     values = new.column.values
     if not len(values):

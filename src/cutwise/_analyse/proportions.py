@@ -156,3 +156,15 @@ def within_class(cases: ClassTotals, mass: float | Floats, sq: float | Floats) -
         hit_sq=sq,
         miss_sq=np.maximum(cases.sq - sq, 0),
     )
+
+
+def p_value_of_two(a: float, m: float, b: float, n: float) -> float:
+    """Two-sided, that the shares a of m cases and b of n have one source.
+
+    It is the test for two proportions, with Yates's (1934) correction for continuity.
+    """
+    pooled = (a * m + b * n) / (m + n)
+    gap = abs(a - b) - (1 / m + 1 / n) / 2
+    if gap <= 0:
+        return 1.0
+    return 2 * float(special.ndtr(-gap / np.sqrt(pooled * (1 - pooled) * (1 / m + 1 / n))))

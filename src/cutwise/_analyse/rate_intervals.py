@@ -36,6 +36,7 @@ PROPORTIONS = {
     "ppv": (TP, FP),
     "npv": (TN, FN),
     "accuracy": (TP + TN, FP + FN),
+    "alert_rate": (TP + FP, FN + TN),
 }
 """The cells that count as hits and as misses."""
 

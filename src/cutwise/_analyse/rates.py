@@ -70,6 +70,10 @@ def _tnr(c: Cells) -> Rate:
     return _ratio(c.tn, c.fp + c.tn)
 
 
+def _alert_rate(c: Cells) -> Rate:
+    return _ratio(c.tp + c.fp, c.tp + c.fp + c.fn + c.tn)
+
+
 WITHIN_CLASSES: dict[str, Callable[[Cells], Rate]] = {
     "sensitivity": _tpr,
     "recall": _tpr,
@@ -90,6 +94,8 @@ ACROSS_CLASSES: dict[str, Callable[[Cells], Rate]] = {
     "accuracy": lambda c: _ratio(c.tp + c.tn, c.tp + c.fp + c.fn + c.tn),
     "f1": lambda c: f_beta(c, 1),
     "mcc": _mcc,
+    "alert_rate": _alert_rate,
+    "lift": lambda c: _ratio(_tpr(c), _alert_rate(c)),  # By Bayes' rule, precision / prevalence.
 }
 """Rates that move with the prevalence."""
 

@@ -96,7 +96,9 @@ class Target(NamedTuple):
         """Whether this rate is the target's own, under any name."""
         if self.is_floor:
             return rate in ("sensitivity", "recall", "fnr")
-        return self.name != "alert_rate" and rate in ("specificity", "fpr")
+        if self.name == "alert_rate":
+            return rate == "alert_rate"
+        return rate in ("specificity", "fpr")
 
     def _positives_part(self, prevalence: float) -> float:
         """The share is this times the TPR, plus the rest times the FPR."""
@@ -143,7 +145,7 @@ class Target(NamedTuple):
 
     def size(self, at: Confusion) -> int:
         """The plain cases that would measure the share as well as the sample does at this table."""
-        table = at._table()
+        table = at._counted._table()
         if self.name != "alert_rate":
             size = table.proportion(*((TP, FN) if self.is_floor else (FP, TN))).effective_n
         elif at.prevalence is None:

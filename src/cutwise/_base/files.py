@@ -11,6 +11,7 @@ from typing import TypeAlias
 from cutwise._base.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+_LOCK_SECONDS = 600
 
 
 def no_room(reason: object) -> InputError:
@@ -37,6 +38,26 @@ def replacing(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Keeps other processes out of this block for the same file. One that dies frees the lock."""
+    import filelock
+
+    lock = filelock.FileLock(os.path.realpath(path) + ".lock")
+    if not os.path.isdir(os.path.dirname(lock.lock_file)):  # The lock would make it.
+        raise InputError(f"Cannot write {path}: its folder does not exist.")
+    try:
+        lock.acquire(timeout=_LOCK_SECONDS)
+    except filelock.Timeout:
+        raise InputError(f"Another run has kept {path} locked for ten minutes.") from None
+    except OSError as error:
+        raise InputError(f"Cannot lock {path}: {error.strerror or error}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_text(path: PathLike, content: str) -> None:

@@ -6,7 +6,10 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
+
 from cutwise._base import files, options
+from cutwise._base.arrays import Floats
 from cutwise._base.errors import InputError, message_of
 from cutwise._base.fields import Fields, strict, to_json
 from cutwise._base.files import PathLike
@@ -54,6 +57,18 @@ class Record:
         if value in ("inf", "-inf") or (nan and value is None):
             return _NOT_FINITE[value]
         return options.real(value, key)
+
+    def numbers(self, key: str) -> Floats:
+        """A list of them, in which null is NaN."""
+        listed = (Record({key: value}, key) for value in self.raw(key, list))
+        return np.array([one.number(key, nan=True) for one in listed], np.float64)
+
+    def size(self, key: str) -> float:
+        """A finite number of 0 or more."""
+        value = options.finite(self.raw(key), key)
+        if value < 0:
+            raise InputError(f"{key} is negative.")
+        return value
 
     def count(self, key: str) -> int:
         return options.whole(self.raw(key), key, 0, 2**63)
@@ -107,7 +122,10 @@ class Saved(Result):
             The file. One that exists is replaced whole or not at all.
         """
         self._require_savable()
-        files.write_text(path, to_json(self) + "\n")
+        content = to_json(self) + "\n"  # It is ASCII.
+        if len(content) > _MOST_BYTES:
+            raise InputError(f"Cannot write {path}: a saved file holds at most 64 MB.")
+        files.write_text(path, content)
 
     def _require_savable(self) -> None:
         """Refuse what a pickle can hold and JSON cannot."""
@@ -124,8 +142,8 @@ class Saved(Result):
 Kind = TypeVar("Kind", bound=Saved)
 
 
-def load(path: PathLike, kinds: Iterable[type[Kind]], noun: str) -> Kind:
-    """Read a saved file of one of these kinds."""
+def load(path: PathLike, kinds: Iterable[type[Kind]], noun: str, remedy: str = "") -> Kind:
+    """Read a saved file of one of these kinds. The `remedy` is for one that is damaged."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(_MOST_BYTES + 1)
@@ -134,12 +152,15 @@ def load(path: PathLike, kinds: Iterable[type[Kind]], noun: str) -> Kind:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError):
         raise InputError(f"{path} is damaged, or is not a saved {noun}: it is not JSON.") from None
-    return _built(fields, f"{path}", kinds, noun)
+    return _built(fields, f"{path}", kinds, noun, remedy)
 
 
-def _built(fields: object, source: str, kinds: Iterable[type[Kind]], noun: str) -> Kind:
+def _built(
+    fields: object, source: str, kinds: Iterable[type[Kind]], noun: str, remedy: str = ""
+) -> Kind:
     if not isinstance(fields, dict) or fields.get("format") != "cutwise":
         raise InputError(f"{source} is not a {noun} that cutwise saved.")
+    remedy = remedy or f"Save the {noun} again."
     by_name = {kind._kind: kind for kind in kinds}
     version, name = fields.get("version"), fields.get("kind")
     if type(version) is int and version > VERSION:
@@ -155,7 +176,5 @@ def _built(fields: object, source: str, kinds: Iterable[type[Kind]], noun: str) 
         return by_name[record.choice("kind", by_name)]._from_record(record)
     except InputError as error:
         raise InputError(
-            with_context(
-                message_of(error), before=f"{source} is damaged: ", after=f" Save the {noun} again."
-            )
+            with_context(message_of(error), before=f"{source} is damaged: ", after=f" {remedy}")
         ) from None

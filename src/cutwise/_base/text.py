@@ -116,3 +116,21 @@ def inflected(noun: str, n: float) -> str:
 def fold(name: str) -> str:
     """Text without what people do not mean by it: case, padding and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().split())
+
+
+def with_article(phrase: str, *, capital: bool = False) -> str:
+    """`a false positive rate`, `an alert rate`, `an NPV`."""
+    article = "an" if phrase.startswith((*"aeiou", "NPV")) else "a"
+    return f"{article.capitalize() if capital else article} {phrase}"
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """Numbers by size, and then the rest, in which `site 2` comes before `site 10`."""
+
+    def key(name: str) -> tuple[bool, object, str]:
+        if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]+)?", name):
+            return False, Decimal(name), name
+        pieces = re.split(r"([0-9]+)", name)  # Every second piece is digits.
+        return True, [Decimal(piece) if i % 2 else piece for i, piece in enumerate(pieces)], name
+
+    return sorted(names, key=key)

@@ -17,7 +17,7 @@ from cutwise._count.sorted_counts import Memory, SortedCounts
 from cutwise._count.sorting import sort_into_ranges, sorted_rows
 from cutwise._count.unlabelled import Batches, keyed
 from cutwise._read import labels
-from cutwise._read.arrays import read_cases
+from cutwise._read.arrays import read_cases, read_unlabelled
 from cutwise._read.cases import Cases, Unlabelled
 from cutwise._read.coding import Coding
 from cutwise._read.validation import DROP_ROWS
@@ -51,7 +51,12 @@ class ScoreCounts(PickledByName):
     @property
     def n_neg(self) -> int:
         """Negative cases, counted likewise."""
-        return self._sorted.neg.n
+        return self._sorted.neg.n - self.n_unlabelled
+
+    @property
+    def n_unlabelled(self) -> int:
+        """All the cases, if they were counted without labels. Otherwise 0."""
+        return self._sorted.n_unlabelled
 
     @property
     def n_dropped(self) -> int:
@@ -76,7 +81,9 @@ class ScoreCounts(PickledByName):
         dict
             ``n_pos``, ``n_neg``, ``n_dropped``, ``n_clusters``, ``weighted`` and the direction.
         """
+        unlabelled = {"n_unlabelled": self.n_unlabelled} if self.n_unlabelled else {}
         return self._sorted.origin.coding.to_dict() | {
+            **unlabelled,
             "n_pos": self.n_pos,
             "n_neg": self.n_neg,
             "n_dropped": self.n_dropped,
@@ -148,13 +155,15 @@ class ScoreCounts(PickledByName):
         self._notes = ()
 
 
-def sorted_counts_of(counts: object) -> SortedCounts:
+def sorted_counts_of(counts: object, *, needs_labels: bool = True) -> SortedCounts:
     """The inside of the counts that a public function was given."""
     if not isinstance(counts, ScoreCounts):
         raise InputError(
             "Expected the result of cutwise.tabulate(y_true, y_score), not "
             f"{type(counts).__name__}."
         )
+    if needs_labels:
+        counts._sorted.require_labels("this analysis")
     return counts._sorted
 
 
@@ -185,7 +194,7 @@ def count(cases: Cases, lower_is_positive: bool, origin: Origin) -> SortedCounts
 
 
 def tabulate(
-    y_true: Values,
+    y_true: Values | None,
     y_score: Values,
     *,
     pos_label: object = None,
@@ -203,9 +212,9 @@ def tabulate(
 
     Parameters
     ----------
-    y_true : array-like
+    y_true : array-like or None
         Two labels, or one. 1 and 0, 1 and -1, true and false, yes and no, and positive and
-        negative have an obvious positive.
+        negative have an obvious positive. With None, the counts serve only for an alert rate.
     y_score : array-like
         Any numbers. They are never rounded, and infinities are ordinary ranks. Or else ordered
         categories, yes/no results, or numbers among which "<0.01" and ">1000" rank lowest and
@@ -250,6 +259,19 @@ def tabulate(
     ScoreCounts(2 positives, 1 negative)
     """
     lower_is_positive = options.flag(lower_is_positive, "lower_is_positive")
+    if_missing = None if options.drops(missing) else DROP_ROWS
+    if y_true is None:
+        labels.refuse_without_labels(pos_label, neg_label)
+        cases, reading = read_unlabelled(
+            y_score,
+            score_levels=levels,
+            frequency=frequency,
+            sample_weight=sample_weight,
+            cluster=cluster,
+            if_missing=if_missing,
+        )
+        origin = Origin(coding=reading.codings[0], labelled=False)
+        return ScoreCounts(count(cases, lower_is_positive, origin), reading.notes)
     cases, reading = read_cases(
         y_true,
         {"y_score": y_score},
@@ -259,7 +281,7 @@ def tabulate(
         frequency=frequency,
         sample_weight=sample_weight,
         cluster=cluster,
-        if_missing=None if options.drops(missing) else DROP_ROWS,
+        if_missing=if_missing,
     )
     negative = tuple(map(str, labels.listed(neg_label)))
     origin = Origin(reading.pos_label, negative=negative, coding=reading.codings[0])

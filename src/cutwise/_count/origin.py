@@ -22,6 +22,8 @@ class Origin(NamedTuple):
     negative: tuple[str, ...] = ()
     """The negative labels, if they were named."""
     coding: Coding = Coding()
+    labelled: bool = True
+    """If not, every case is counted as a negative, and only an alert rate means anything."""
 
     @classmethod
     def from_record(cls, record: Record) -> "Origin":
@@ -34,6 +36,7 @@ class Origin(NamedTuple):
             **names,
             negative=tuple(map(str, negative)),
             coding=Coding.from_record(record),
+            labelled="labelled" not in columns.fields or columns.flag("labelled"),
         )
 
     def to_dict(self) -> Fields:
@@ -43,6 +46,8 @@ class Origin(NamedTuple):
         columns |= {role: getattr(self, role) for role in _COLUMNS}
         if self.negative:
             columns["negative"] = list(self.negative)
+        if not self.labelled:
+            columns["labelled"] = False
         return {"columns": columns} | self.coding.to_dict()
 
 

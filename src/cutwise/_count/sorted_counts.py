@@ -145,8 +145,21 @@ class SortedCounts:
     def totals(self, *, positive: bool) -> ClassTotals:
         return self.pos if positive else self.neg
 
+    @property
+    def n_unlabelled(self) -> int:
+        return 0 if self.origin.labelled else self.n
+
+    def require_labels(self, purpose: str) -> None:
+        if not self.origin.labelled:
+            raise input_error(
+                "no_labels",
+                "These cases have no labels, and {purpose} needs them. Give {option.label}.",
+                purpose=purpose,
+            )
+
     def require(self, purpose: str, *, pos: bool = True, neg: bool = True) -> None:
         """Refuse unless the classes that `purpose` needs are present."""
+        self.require_labels(purpose)
         for wanted, cases, name in (pos, self.pos, "positives"), (neg, self.neg, "negatives"):
             if wanted and not cases.n:
                 message = (
@@ -207,6 +220,8 @@ class SortedCounts:
     def describe(self) -> str:
         """The sample in a few words."""
         parts = [text.plural(self.pos.n, "positive"), text.plural(self.neg.n, "negative")]
+        if self.n_unlabelled:
+            parts = [text.plural(self.n, "unlabelled case")]
         if self.n_clusters:
             parts.append(text.plural(self.n_clusters, "cluster"))
         if self.weighted:

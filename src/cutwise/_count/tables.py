@@ -1,6 +1,6 @@
 """Counting a table's columns: in memory if they fit, and otherwise by score ranges on disk."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, cast
 
 from cutwise._base import options, text
@@ -34,6 +34,7 @@ def _origin(source: Source, score: int) -> Origin:
         by=names.get("by"),
         negative=source.neg_labels,
         coding=source.codings[score],
+        labelled="label" in names,
     )
 
 
@@ -95,6 +96,12 @@ def count_groups(
     }
 
 
+def none_empty(groups: Mapping[str, ScoreCounts | None]) -> dict[str, ScoreCounts]:
+    if empty := [group for group, own in groups.items() if own is None]:
+        raise InputError(f"Every row of the group {text.names(empty)} has a missing value.")
+    return {group: own for group, own in groups.items() if own is not None}
+
+
 def paired_cases(source: Source, a: int, b: int) -> Cases:
     """The rows that are complete in two scores."""
     cases = complete_cases(_all_rows(source, [a, b], "a paired comparison"))
@@ -135,6 +142,7 @@ def tabulate_file(
         pattern of parts; or "-" for standard input.
     label, score : str
         The columns of the true classes and of the scores. In JSON, a path such as "result.score".
+        Without a label, the counts serve only for an alert rate.
     pos_label : object, optional
         The positive label, unless it is obvious. Case and padding do not matter.
     neg_label : object or list, optional
@@ -206,8 +214,10 @@ def tabulate_file(
     )
     if form.has_lists:
         label, score = label or "label", score or "score"
-    if not (isinstance(label, str) and isinstance(score, str)):
+    if not (isinstance(label, str | None) and isinstance(score, str)):
         raise InputError("label and score must be the names of columns.")
+    if label is None:
+        labels.refuse_without_labels(pos_label, neg_label)
     request = Request(
         scores=[score],
         neg_labels=labels.listed(neg_label),

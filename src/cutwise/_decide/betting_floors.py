@@ -46,7 +46,7 @@ def _stakes(n: int, gain: float) -> Floats:
     return _LARGEST_STAKE / 2.0 ** np.arange(halvings + 1)
 
 
-def _lower_bound(right: Floats, wrong: Floats, delta: float) -> float:
+def lower_bound(right: Floats, wrong: Floats, delta: float) -> float:
     """The greatest c that mean(right) / mean(right + wrong) is shown to exceed."""
 
     def shown(c: float) -> bool:
@@ -62,8 +62,8 @@ def _lower_bound(right: Floats, wrong: Floats, delta: float) -> float:
 def share_bounds(right: Floats, wrong: Floats, tail: float) -> Bounds:
     """For two cells, given each cluster's shares in them. Each bound fails with chance `tail`."""
     value = float(divide(right.sum(), right.sum() + wrong.sum()))
-    low = _lower_bound(right, wrong, tail)
-    high = 1 - _lower_bound(wrong, right, tail)
+    low = lower_bound(right, wrong, tail)
+    high = 1 - lower_bound(wrong, right, tail)
     return Bounds(value, low, high, exact=True)
 
 

@@ -12,12 +12,12 @@ from cutwise._base.errors import InputError, input_error
 from cutwise._base.messages import Message, about
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
 from cutwise._count.cuts import gap_at
+from cutwise._count.group_names import own_names, samples_by_group
 from cutwise._count.sorted_counts import SortedCounts
 from cutwise._decide.decision_rule import EVERYONE, DecisionRule, checked_rule
 from cutwise._decide.goal import UNMEASURED, Bounds, Status
-from cutwise._decide.group_names import samples_by_group
 from cutwise._decide.missing_labels import MissingLabels
-from cutwise._decide.rule import PlainPick, Rule
+from cutwise._decide.rule import PlainPick, Rule, Sample
 from cutwise._decide.threshold_rounding import Side, threshold_at
 from cutwise._decide.verdict import LimitCheck, Verdict
 from cutwise._read.labels import warn_if_swapped
@@ -25,7 +25,7 @@ from cutwise._read.labels import warn_if_swapped
 Group = TypeVar("Group")
 
 _BEST_TO_WORST: list[Status] = ["holds", "inconclusive", "violated"]
-_OWN_SAMPLE = Message(
+OWN_SAMPLE = Message(
     "own_sample",
     "These look like the very cases that the rule was chosen on. They flatter it, so check it on "
     "others.",
@@ -33,7 +33,7 @@ _OWN_SAMPLE = Message(
 _ONE_LOOK = Message(
     "one_look",
     "This confidence is for one look. Checks that are repeated as data comes in, week after week, "
-    "will sooner or later find a sound rule violated.",
+    "will sooner or later find a sound rule violated. For that, use {option.monitor}.",
 )
 _APPROXIMATE = Message(
     "approximate_bounds", "With sampling weights or clustered rows, the bounds are approximate."
@@ -51,22 +51,23 @@ class _Finding(NamedTuple):
     lacks_labels: bool = False
 
 
-def _is_own_sample(rule: Rule, sample: SortedCounts) -> bool:
+def is_own_sample(rule: Rule, sample: SortedCounts) -> bool:
     """Whether these cases give the counts that the rule recorded, and its very threshold."""
-    if (sample.pos.n, sample.neg.n) != (rule.sample.n_pos, rule.sample.n_neg):
+    sizes = ((own.n_pos, own.n_neg, own.n_unlabelled) for own in (Sample._of(sample), rule.sample))
+    if rule.fixed or len(set(sizes)) > 1:  # No sample flatters a threshold that was set before it.
         return False
     picks: list[Rule | PlainPick] = [rule, rule.plain] if rule.plain else [rule]
     for pick in picks:
         cut, _ = gap_at(sample, sample.scale.edge(pick.threshold))
-        cells = confusion_at(sample, cut)._cells
-        if not np.allclose(cells, pick.confusion._cells, rtol=1e-9, atol=0):
+        cells = confusion_at(sample, cut)._counted._cells
+        if not np.allclose(cells, pick.confusion._counted._cells, rtol=1e-9, atol=0):
             return False
         if all(threshold_at(sample, cut, side) != pick.threshold for side in get_args(Side)):
             return False
     return True
 
 
-def _require_comparable(rule: Rule, sample: SortedCounts) -> None:
+def require_comparable(rule: Rule, sample: SortedCounts) -> None:
     if sample.scale.lower_is_positive != rule.lower_is_positive:
         raise InputError(
             f"The rule has lower_is_positive={rule.lower_is_positive}, but the counts were "
@@ -88,7 +89,9 @@ def _check_one(
     if sample is None:
         value, low, high, _ = UNMEASURED
         return _Finding(LimitCheck(name, goal, "inconclusive", value, low, high, None), [])
-    _require_comparable(rule, sample)
+    require_comparable(rule, sample)
+    if goal._needs_labels:
+        sample.require_labels(f"a check of the {goal._words}")
     edge = sample.scale.edge(rule._threshold_for(sample))
     table = confusion_at(sample, edge, goal._prevalence)
     doubt = goal._hidden_strata_refusal(sample)
@@ -112,12 +115,12 @@ def _check_one(
             bounds = bounds._replace(low=shared.low)
 
     own_notes: list[str] = []  # Those that are about this limit, and so carry its name.
-    on_own_sample = _is_own_sample(rule, sample)
+    on_own_sample = is_own_sample(rule, sample)
     if on_own_sample:
-        own_notes.append(_OWN_SAMPLE)
+        own_notes.append(OWN_SAMPLE)
     if doubt:
         own_notes.append(doubt)
-    if missing.depend_on_call:
+    if missing.depend_on_call and goal._needs_labels:
         own_notes.append(missing.note_on_checking())
     else:
         own_notes += goal._prevalence_notes(rule.confusion, table)
@@ -136,12 +139,12 @@ def _check_one(
     return _Finding(limit, notes, on_own_sample, missing.depend_on_call)
 
 
-def _samples_for(rule: DecisionRule, counts: object) -> dict[object, SortedCounts]:
+def samples_for(rule: DecisionRule, counts: object) -> dict[object, SortedCounts]:
     """The new cases of each of the rule's groups that has any."""
     if not rule._by_group:
-        return {EVERYONE: sorted_counts_of(counts)}
+        return {EVERYONE: sorted_counts_of(counts, needs_labels=False)}
     samples = samples_by_group(counts)
-    return dict(zip(rule._groups_of(samples), samples.values(), strict=True))
+    return dict(zip(own_names(samples, rule._groups()), samples.values(), strict=True))
 
 
 def check(
@@ -173,8 +176,9 @@ def check(
     A rule whose limit was promised on average is tested like any other, though exceeding the limit
     then breaks no promise.
 
-    The confidence is for one look, not for a check that is repeated. If rows were dropped for
-    missing labels, and that depends on the rule's call, the bounds allow for any labels.
+    The confidence is for one look. For a check that is repeated, use `monitor`. If rows were
+    dropped for missing labels, and that depends on the rule's call, the bounds allow for any
+    labels.
 
     References
     ----------
@@ -194,7 +198,7 @@ def check(
             "confidence must be at least 0.5, or a limit could both hold and be violated."
         )
     members = checked_rule(rule)._members()
-    samples = _samples_for(rule, counts)
+    samples = samples_for(rule, counts)
     found = [
         _check_one(name, own, samples.get(group), 1 - confidence, len(members))
         for name, own, group in members

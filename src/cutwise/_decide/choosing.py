@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from cutwise._analyse.area_estimates import auc, wrong_way
-from cutwise._analyse.at_threshold import confusion_at
+from cutwise._analyse.at_threshold import confusion_at, confusion_for
 from cutwise._analyse.confusion import Confusion
 from cutwise._analyse.design import design_of
 from cutwise._analyse.shapes import shape_notes
@@ -16,6 +17,7 @@ from cutwise._count.counts import ScoreCounts, sorted_counts_of
 from cutwise._count.cuts import gap_at
 from cutwise._count.scale import EVERYTHING, NOTHING
 from cutwise._count.sorted_counts import SortedCounts
+from cutwise._decide import fixed_thresholds
 from cutwise._decide.goal import Goal, Pick, checked_goal
 from cutwise._decide.missing_labels import MissingLabels
 from cutwise._decide.multiplicity import Multiplicity
@@ -35,6 +37,11 @@ _BALANCED = Message(
     "The weights give both classes the same total, so this rule is for a prevalence of 50%. If "
     "they are there to balance the classes, leave them out or state {option.prevalence}.",
 )
+_UNPROVEN = Message(
+    "unproven_offered",
+    " With {option.no_guarantee}, the rule is given unproven, and can still be monitored.",
+)
+_POOR_SCORES = "the scores are tied, weak or too few, or they point the other way"
 _POOR_ACCURACY = 0.6  # Only under this balanced accuracy is the AUC worth another pass.
 
 
@@ -45,6 +52,8 @@ class Problem(NamedTuple):
     goal: Goal
     where: str = ""
     """What to put before an error in its input."""
+    fixed: float | None = None
+    """The threshold, if it was set beforehand."""
 
 
 def _points_the_other_way(sample: SortedCounts) -> str | None:
@@ -54,16 +63,24 @@ def _points_the_other_way(sample: SortedCounts) -> str | None:
 
 def require_classes(sample: SortedCounts, goal: Goal) -> None:
     purpose = "that limit" if goal._is_restated else type(goal).__name__
-    sample.require(purpose, pos=True in goal._classes, neg=False in goal._classes)
+    if goal._limits_alerts:
+        purpose = "an alert rate at a stated prevalence"
+    if goal._needs_labels:
+        sample.require(purpose, pos=True in goal._classes, neg=False in goal._classes)
 
 
-def pick_one(sample: SortedCounts, goal: Goal, multiplicity: Multiplicity) -> Pick:
+def pick_one(
+    sample: SortedCounts, goal: Goal, multiplicity: Multiplicity, fixed: float | None = None
+) -> Pick:
     require_classes(sample, goal)
-    if goal._is_on_average:  # Averages need no correction for their number.
-        pick = goal._average_pick(sample)
-        assert pick is not None, "a goal that has no such method refuses to be made"
-        return pick
     delta = None if goal._confidence is None else multiplicity.delta(goal._confidence)
+    if fixed is not None:
+        pick = fixed_thresholds.certified(sample, goal, fixed, delta)
+        return pick._replace(multiplicity=multiplicity)
+    if goal._is_on_average:  # Averages need no correction for their number.
+        on_average = goal._average_pick(sample)
+        assert on_average is not None, "a goal that has no such method refuses to be made"
+        return on_average
     return goal._pick(sample, delta)._replace(multiplicity=multiplicity)
 
 
@@ -78,9 +95,9 @@ def try_each(
 ) -> tuple[dict[Key, Pick], dict[Key, UnattainableError]]:
     """The cuts of those that can have one, and the refusals of the rest."""
     picks, failures = {}, {}
-    for key, (sample, goal, where) in problems.items():
+    for key, (sample, goal, where, fixed) in problems.items():
         try:
-            picks[key] = pick_one(sample, goal, multiplicity)
+            picks[key] = pick_one(sample, goal, multiplicity, fixed)
         except UnattainableError as error:
             failures[key] = error
         except InputError as error:
@@ -88,10 +105,12 @@ def try_each(
     return picks, failures
 
 
-def _offer_on_average(failed: Iterable[Problem]) -> str:
-    """The weaker promise, for limits that were refused with a confidence."""
+def _offer_less(failed: Iterable[Problem]) -> str:
+    """A weaker promise, for limits that were refused with a confidence."""
     try:
-        for sample, goal, _ in failed:
+        for sample, goal, _, fixed in failed:
+            if fixed is not None:
+                return _UNPROVEN
             if goal._confidence is None or goal._average_pick(sample) is None:
                 return ""
     except UnattainableError as error:
@@ -131,13 +150,18 @@ def pick_together(
     *,
     independent: bool,
     explain: Callable[[list[Key], Key, int], str] = lambda *_: "",
+    all_or_none: bool = True,
 ) -> dict[Key, Pick]:
     """A cut for each problem, such that all their limits hold at once.
 
     `explain` opens a refusal, given those that failed, the one that is furthest off and the number
-    of limits.
+    of limits. `all_or_none` says that a refusal is final.
     """
     multiplicity = multiplicity_of(problems.values(), independent=independent)
+    if all_or_none and all(problem.fixed is not None for problem in problems.values()):
+        # A rule that breaks some limit is given only if that very limit passes its test. So the
+        # level needs no split: this is an intersection-union test (Berger 1982).
+        multiplicity = Multiplicity()
     picks, failures = try_each(problems, multiplicity)
     if not failures:
         return picks
@@ -147,7 +171,7 @@ def pick_together(
     worst = min(failures, key=lambda key: how_near(failures[key]))
     raise _with_offers(failures[worst], problems[worst].goal, multiplicity)._with_context(
         before=explain(list(failures), worst, multiplicity.n_limits),
-        after=_offer_on_average(problems[key] for key in failures),
+        after=_offer_less(problems[key] for key in failures),
     )
 
 
@@ -168,29 +192,30 @@ def _nearest_scores(sample: SortedCounts, cut: int) -> tuple[float, float] | Non
     return (lower, higher) if math.isfinite(lower) and math.isfinite(higher) else None
 
 
-def _is_useless(sample: SortedCounts, table: Confusion, goal: Goal) -> str | None:
+def _is_useless(sample: SortedCounts, table: Confusion, why: str) -> str | None:
     """A warning for scores that point the other way, or a rule that makes one kind of call."""
     if table.balanced_accuracy < _POOR_ACCURACY and (warning := _points_the_other_way(sample)):
         return warning
-    calls_all, calls_none = not (table.fn or table.tn), not (table.tp or table.fp)
-    if not (sample.has_both_classes and (calls_all or calls_none)):
+    calls = table._counted
+    calls_all, calls_none = not (calls.fn or calls.tn), not (calls.tp or calls.fp)
+    if not ((sample.has_both_classes or sample.n_unlabelled) and (calls_all or calls_none)):
         return None
     return Message(
         "one_kind_of_call",
-        "This rule calls {which} case in the sample positive. {why}: the scores are tied, weak or "
-        "too few, or they point the other way.",
+        "This rule calls {which} case in the sample positive. {why}",
         which="every" if calls_all else "no",
-        why=goal._why_no_other,
+        why=why,
     )
 
 
 def _notes(sample: SortedCounts, goal: Goal, pick: Pick) -> list[str]:
     notes: list[str] = []
-    if not goal._uses_one_class:
+    if goal._is_flattering and pick.fixed is None:
         notes.append(OPTIMISTIC)
     if pick.guarantee == "approximate":
         notes.append(_APPROXIMATE)
-    notes += shape_notes(sample)
+    if pick.fixed is None:
+        notes += shape_notes(sample)
     is_balanced = not design_of(sample).has_equal_weights and math.isclose(sample.prevalence, 0.5)
     if goal._takes_sample_prevalence and is_balanced:
         notes.append(_BALANCED)
@@ -210,16 +235,24 @@ def build_rule(
     sample: SortedCounts, goal: Goal, pick: Pick, prevalence: float | None, name: str = ""
 ) -> Rule:
     """The rule at a cut, with its evidence and caveats. `name` goes before any warning."""
-    table = confusion_at(sample, pick.cut, prevalence)
+    if pick.fixed is None:
+        # A short decimal that calls the same cases. For a limit on FPR or FNR it lies on the safe
+        # side of the score that was tested, so the true error rate can only be lower.
+        threshold = threshold_at(sample, pick.cut, pick.side)
+        table = confusion_at(sample, pick.cut, prevalence)
+        why = f"{goal._why_no_other}: {_POOR_SCORES}."
+    else:
+        threshold, table = pick.fixed, confusion_for(sample, pick.fixed, prevalence)
+        why = "Is the threshold in the same units as the scores?"
     notes = _notes(sample, goal, pick)
-    if warning := _is_useless(sample, table, goal):
+    if warning := _is_useless(sample, table, why):
         notes.append(warning)
         warn(about(name, warning))
 
-    is_promised = pick.guarantee != "none"
+    is_promised, was_searched = pick.guarantee != "none", pick.fixed is None
     # Weights that vary may be there just to make up for the missing labels.
     if is_promised and design_of(sample).has_equal_weights_in_each_class:
-        missing = MissingLabels.at(sample, pick.cut, table)
+        missing = MissingLabels.at(sample, sample.scale.edge(threshold), table)
         if missing.depend_on_call:
             notes.append(missing.note_on_choosing())
             if missing.are_many:
@@ -227,36 +260,59 @@ def build_rule(
                 warn(about(name, missing.note_on_choosing()))
 
     return Rule(
-        # A short decimal that calls the same cases. For a limit on FPR or FNR it lies on the safe
-        # side of the score that was tested, so the true error rate can only be lower.
-        threshold=threshold_at(sample, pick.cut, pick.side),
+        threshold=threshold,
         lower_is_positive=sample.scale.lower_is_positive,
         goal=goal,
         guarantee=pick.guarantee,
         unit=pick.unit,
         confusion=table,
-        sample=Sample(sample.pos.n, sample.neg.n, sample.n_clusters, sample.n_dropped),
-        optimistic=not goal._uses_one_class,
+        sample=Sample._of(sample),
+        optimistic=goal._is_flattering and was_searched,
         other_error=goal._other_error(table),
-        plain=_plain_pick(sample, goal, prevalence) if is_promised else None,
+        plain=_plain_pick(sample, goal, prevalence) if is_promised and was_searched else None,
         cluster_rate=goal._cluster_rate(sample, pick.cut) if pick.unit == "cluster" else None,
         notes=tuple(notes),
         exceedance=pick.exceedance,
-        nearest_scores=_nearest_scores(sample, pick.cut),
+        nearest_scores=_nearest_scores(sample, pick.cut) if was_searched else None,
+        fixed=not was_searched,
         _origin=sample.origin,
         _pick=pick,
     )
 
 
-def choose_threshold(counts: ScoreCounts, goal: Goal) -> Rule:
+def measured_on(rule: Rule, sample: SortedCounts, prevalence: float | None) -> Rule:
+    """A rule that was chosen on one class, with its outcomes on a sample that adds the other."""
+    if not sample.has_both_classes:
+        return rule
+
+    def table_at(threshold: float) -> Confusion:
+        return confusion_at(sample, sample.scale.edge(threshold), prevalence)
+
+    table, plain = table_at(rule.threshold), rule.plain
+    return replace(
+        rule,
+        confusion=table,
+        sample=Sample._of(sample),
+        other_error=rule.goal._other_error(table),
+        plain=plain and PlainPick(plain.threshold, table_at(plain.threshold)),
+        nearest_scores=None,
+        _pick=None,
+    )
+
+
+def choose_threshold(counts: ScoreCounts, goal: Goal, *, fixed: float | str | None = None) -> Rule:
     """The rule that meets a goal. A limit holds on new cases with the goal's confidence.
 
     Parameters
     ----------
     counts : ScoreCounts
-        From `tabulate`. `MaxFPR` needs only negatives, and `MaxFNR` only positives.
+        From `tabulate`. `MaxFPR` needs only negatives, `MaxFNR` only positives, and
+        `MaxAlertRate` no labels.
     goal : Goal
         A limit, such as ``MaxFNR(0.05)``, or something to optimise, such as ``Youden()``.
+    fixed : float or str, optional
+        A threshold, or a level's name, that was set before these cases were seen. The limit is then
+        tested there, and there is no search. With ``confidence=None`` the rule is given unproven.
 
     Returns
     -------
@@ -285,7 +341,11 @@ def choose_threshold(counts: ScoreCounts, goal: Goal) -> Rule:
     >>> negatives = cw.tabulate([0] * 100, range(100))
     >>> cw.choose_threshold(negatives, cw.MaxFPR(0.05)).threshold
     99
+    >>> cw.choose_threshold(negatives, cw.MaxFPR(0.2), fixed=90).guarantee
+    'exact'
     """
-    sample, goal = sorted_counts_of(counts), checked_goal(goal)
-    (pick,) = pick_together({goal: Problem(sample, goal)}, independent=True).values()
+    sample, goal = sorted_counts_of(counts, needs_labels=False), checked_goal(goal)
+    (threshold,) = fixed_thresholds.for_goals(sample, [goal], fixed)
+    problem = Problem(sample, goal, fixed=threshold)
+    (pick,) = pick_together({goal: problem}, independent=True).values()
     return build_rule(sample, goal, pick, goal._prevalence)

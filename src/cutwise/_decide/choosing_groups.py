@@ -8,8 +8,9 @@ from cutwise._base import options, text
 from cutwise._base.errors import InputError, UnattainableError, message_of
 from cutwise._base.messages import Message, with_context
 from cutwise._count.counts import ScoreCounts
+from cutwise._count.group_names import samples_by_group
 from cutwise._count.sorted_counts import SortedCounts
-from cutwise._decide import choosing
+from cutwise._decide import choosing, fixed_thresholds
 from cutwise._decide.choosing import Problem, build_rule, pick_together
 from cutwise._decide.choosing_zones import (
     are_independent,
@@ -18,8 +19,8 @@ from cutwise._decide.choosing_zones import (
     zone_prevalence,
 )
 from cutwise._decide.decision_rule import DecisionRule
+from cutwise._decide.fixed_thresholds import Fixed
 from cutwise._decide.goal import Goal, Pick
-from cutwise._decide.group_names import samples_by_group
 from cutwise._decide.group_rules import GroupRules
 from cutwise._decide.multiplicity import Multiplicity
 from cutwise._decide.rule import Rule
@@ -84,7 +85,7 @@ def _pick_where_possible(
     scores. One that fails for its scores has been tested, and so has spent its share.
     """
     skipped: dict[object, str] = {}
-    for limit, (sample, goal, _) in problems.items():
+    for limit, (sample, goal, *_) in problems.items():
         try:
             choosing.require_classes(sample, goal)
         except InputError as error:
@@ -108,7 +109,10 @@ def _pick_all(
             return picks, skipped
     try:
         explain = partial(_explain, n_groups)
-        return pick_together(problems, independent=independent, explain=explain), {}
+        picks = pick_together(
+            problems, independent=independent, explain=explain, all_or_none=not skip_small
+        )
+        return picks, {}
     except UnattainableError as error:
         if (
             skip_small
@@ -126,11 +130,16 @@ def _build(
     return build_rule(sample, goals[0], picks[0], goals[0]._prevalence, name)
 
 
-def _goals_by_group(goal: object, groups: Mapping[object, object]) -> dict[object, list[Goal]]:
-    given = goal if isinstance(goal, Mapping) else dict.fromkeys(groups, goal)
+def _by_group(value: object, groups: Mapping[object, object], what: str) -> dict[object, object]:
+    """From one value for all the groups, or a mapping with one for each."""
+    given = value if isinstance(value, Mapping) else dict.fromkeys(groups, value)
     if odd := set(given) ^ set(groups):
-        raise InputError(f"The counts and the goals differ in the group {text.names(odd)}.")
-    goals = {group: checked_goals(given[group]) for group in groups}
+        raise InputError(f"The counts and the {what} differ in the group {text.names(odd)}.")
+    return {group: given[group] for group in groups}
+
+
+def _goals_by_group(goal: object, groups: Mapping[object, object]) -> dict[object, list[Goal]]:
+    goals = {group: checked_goals(own) for group, own in _by_group(goal, groups, "goals").items()}
     if len({len(own) for own in goals.values()}) > 1:
         raise InputError("Give every group one goal, or every group the two of a zone.")
     for own in goals.values():
@@ -144,6 +153,7 @@ def choose_thresholds(
     goal: Goal | Mapping[Group, Goal],
     *,
     skip_small: bool = False,
+    fixed: Fixed | Mapping[Group, Fixed] | None = None,
 ) -> GroupRules[Rule]: ...
 @overload
 def choose_thresholds(
@@ -151,12 +161,14 @@ def choose_thresholds(
     goal: Pair | Mapping[Group, Pair],
     *,
     skip_small: bool = False,
+    fixed: Fixed | Mapping[Group, Fixed] | None = None,
 ) -> GroupRules[Zone]: ...
 def choose_thresholds(
     counts: Mapping[Group, ScoreCounts],
     goal: Goal | Pair | Mapping[Group, Goal] | Mapping[Group, Pair],
     *,
     skip_small: bool = False,
+    fixed: Fixed | Mapping[Group, Fixed] | None = None,
 ) -> GroupRules[Any]:
     """A rule for each group, such that all their limits hold at once.
 
@@ -170,6 +182,9 @@ def choose_thresholds(
     skip_small : bool, default False
         Give rules to the groups that can have one. The others are named in the result's
         ``skipped``, and count as unseen.
+    fixed : float, str, pair or mapping, optional
+        A threshold that was set before these cases were seen, or a zone's two: the same for all
+        groups, or each group's own. The limits are then tested there.
 
     Returns
     -------
@@ -186,7 +201,8 @@ def choose_thresholds(
     -----
     The groups must not share cases. Each limit gets a higher confidence, by Šidák's correction
     [1]_, or by Bonferroni's if there are clusters, which groups may share. A group that is
-    skipped for its size takes no share of the level.
+    skipped for its size takes no share of the level. Fixed thresholds need no correction, unless
+    groups may be skipped.
 
     References
     ----------
@@ -206,11 +222,12 @@ def choose_thresholds(
     first, *others = samples.values()
     for sample in others:
         require_same_levels(first.origin.coding, sample.origin.coding, "One group")
-    problems = {
-        _Limit(group, position): Problem(sample, own, f"In the group {text.quoted(group)}: ")
-        for group, sample in samples.items()
-        for position, own in enumerate(goals[group])
-    }
+    problems = {}
+    for group, given in _by_group(fixed, samples, "fixed thresholds").items():
+        sample, where = samples[group], f"In the group {text.quoted(group)}: "
+        thresholds = fixed_thresholds.for_goals(sample, goals[group], given)
+        for position, own in enumerate(goals[group]):
+            problems[_Limit(group, position)] = Problem(sample, own, where, thresholds[position])
     independent = all(are_independent(samples[group], own) for group, own in goals.items())
     skip_small = options.flag(skip_small, "skip_small")
     picks, skipped = _pick_all(

@@ -10,11 +10,21 @@ from cutwise._base.messages import Message
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
 from cutwise._count.cuts import gap_at
 from cutwise._count.sorted_counts import SortedCounts
+from cutwise._decide import fixed_thresholds
 from cutwise._decide.choosing import OPTIMISTIC, Problem, build_rule, pick_together
+from cutwise._decide.fixed_thresholds import Fixed
 from cutwise._decide.goal import Goal, Pick, checked_goal
 from cutwise._decide.zone import Zone
 
 _ONE_THRESHOLD = Message("no_review_needed", "One threshold meets both limits.")
+
+
+def refuse_alerts_in_a_zone(goals: Sequence[Goal]) -> None:
+    if any(goal._limits_alerts for goal in goals):
+        raise InputError(
+            "An alert rate cannot be one limit of a grey zone, whose cases for review would lie "
+            "outside the budget. Give it alone: the rule shows the recall that it buys."
+        )
 
 
 def checked_goals(goal: object) -> list[Goal]:
@@ -22,6 +32,8 @@ def checked_goals(goal: object) -> list[Goal]:
     if not isinstance(goal, list | tuple):
         return [checked_goal(goal)]
     goals = sorted(map(checked_goal, goal), key=lambda one: bool(one._limits_false_positives))
+    if len(goals) == 2:
+        refuse_alerts_in_a_zone(goals)
     if len(goals) != 1 and [one._limits_false_positives for one in goals] != [False, True]:
         raise InputError("goal must be one goal, or one limit on each kind of error.")
     return goals
@@ -75,14 +87,15 @@ def build_zone(
     sample: SortedCounts, goals: Sequence[Goal], picks: Sequence[Pick], name: str = ""
 ) -> Zone:
     """`name` goes before any warning."""
-    pick_out, pick_in = uncrossed(sample, *picks)
+    are_fixed = picks[0].fixed is not None
+    pick_out, pick_in = picks if are_fixed else uncrossed(sample, *picks)
     prevalence = zone_prevalence(goals)
     zone = Zone._between(
         build_rule(sample, goals[0], pick_out, prevalence, name),
         build_rule(sample, goals[1], pick_in, prevalence, name),
         notes=(),
     )
-    if picks[1].cut < picks[0].cut:
+    if are_fixed or picks[1].cut < picks[0].cut:
         return zone
     # They crossed, so both classes have now shaped both thresholds.
     notes = (_ONE_THRESHOLD, OPTIMISTIC) if pick_out.cut == pick_in.cut else (OPTIMISTIC,)
@@ -95,7 +108,9 @@ def _explain(failed: list[Goal], worst: Goal, n_limits: int) -> str:
     )
 
 
-def choose_zone(counts: ScoreCounts, *, rule_out: Goal, rule_in: Goal) -> Zone:
+def choose_zone(
+    counts: ScoreCounts, *, rule_out: Goal, rule_in: Goal, fixed: Fixed | None = None
+) -> Zone:
     """Two thresholds whose limits hold at once, with the cases between them left for review.
 
     Parameters
@@ -106,6 +121,9 @@ def choose_zone(counts: ScoreCounts, *, rule_out: Goal, rule_in: Goal) -> Zone:
         The limit on wrong negative calls.
     rule_in : MaxFPR or MinPrecision
         The limit on wrong positive calls.
+    fixed : pair of float or str, optional
+        Its two thresholds, or one for both, if they were set before these cases were seen. Each
+        limit is then tested there, and needs no higher confidence.
 
     Returns
     -------
@@ -139,7 +157,9 @@ def choose_zone(counts: ScoreCounts, *, rule_out: Goal, rule_in: Goal) -> Zone:
     goals = checked_goal(rule_out, "rule_out"), checked_goal(rule_in, "rule_in")
     if (rule_out._limits_false_positives, rule_in._limits_false_positives) != (False, True):
         raise InputError("rule_out must be MaxFNR or MinNPV, and rule_in MaxFPR or MinPrecision.")
+    refuse_alerts_in_a_zone(goals)
     zone_prevalence(goals)
-    problems = {goal: Problem(sample, goal) for goal in goals}
+    thresholds = zip(goals, fixed_thresholds.for_goals(sample, goals, fixed), strict=True)
+    problems = {goal: Problem(sample, goal, fixed=own) for goal, own in thresholds}
     picks = pick_together(problems, independent=are_independent(sample, goals), explain=_explain)
     return build_zone(sample, goals, list(picks.values()))

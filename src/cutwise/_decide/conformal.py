@@ -49,8 +49,8 @@ def require(goal: str, units: str, size: float, limit: float, has: str | None = 
     needed = least_cases(limit)
     if size < needed:
         raise UnattainableError(
-            f"A {goal} on average needs at least {needed:,} {units}, and this sample has "
-            f"{has or text.count(size)}.",
+            f"{text.with_article(goal, capital=True)} on average needs at least {needed:,} "
+            f"{units}, and this sample has {has or text.count(size)}.",
             needed,
             best_limit=1 / (size + 1),
         )

@@ -18,12 +18,12 @@ from cutwise._base.errors import InputError
 from cutwise._base.fields import Row
 from cutwise._base.result import result
 from cutwise._base.saved import Saved
+from cutwise._count import group_names
 from cutwise._count.origin import Origin
 from cutwise._count.scale import called_positive
-from cutwise._decide import group_names, wording
+from cutwise._decide import wording
 from cutwise._decide.goal import Guarantee
 from cutwise._read import containers
-from cutwise._read.containers import Column
 from cutwise._read.scores import predicted
 
 if TYPE_CHECKING:
@@ -118,14 +118,6 @@ class DecisionRule(Saved):
     def _leaves_some_for_review(self) -> bool:
         return any(branch.call == "review" for own in self._branches().values() for branch in own)
 
-    def _groups_of(self, names: Collection[object]) -> list[object]:
-        """Its own name for each of these groups."""
-        known = self._groups()
-        found = group_names.matched(names, known)
-        if unseen := [name for name in names if name not in found]:
-            raise InputError(f"There is {group_names.no_rule(unseen, known)}.")
-        return [found[name] for name in names]
-
     def _outcomes(self, scores: Array, rows: dict[object, Array | slice]) -> Array:
         """Each score's call as a position in `CALLS`, given which rows are in each group."""
         calls = np.zeros(len(scores), np.int8)
@@ -136,17 +128,6 @@ class DecisionRule(Saved):
                 # The first branch that is taken has the most positive call.
                 calls[own] = np.maximum(calls[own], takes * np.int8(CALLS.index(call)))
         return calls
-
-    def _rows_by_group(self, groups: Values | None, n: int) -> dict[object, Array | slice]:
-        if groups is None:
-            return {EVERYONE: slice(None)}
-        names, missing = containers.column([groups] if np.isscalar(groups) else groups, "groups")
-        containers.refuse_missing(missing, "groups", "Remove or fill those rows first.")
-        if len(names) != n:
-            raise InputError(f"The lengths differ: scores has {n:,} and groups {len(names):,}.")
-        found, codes = containers.factorize(names, "groups")
-        rows = containers.rows_by_code(Column(codes, None), len(found))
-        return dict(zip(self._groups_of(found), rows, strict=True))
 
     def predict(self, scores: Values, groups: Values | None = None) -> Array:
         """The rule's call on each score.
@@ -168,7 +149,9 @@ class DecisionRule(Saved):
         containers.check_aligned({"scores": scores, "groups": groups})
 
         def outcomes(values: Array) -> Array:
-            return self._outcomes(values, self._rows_by_group(groups, len(values)))
+            if groups is None:
+                return self._outcomes(values, {EVERYONE: slice(None)})
+            return self._outcomes(values, group_names.rows_of(groups, len(values), self._groups()))
 
         origin, _ = self._inputs
         calls = predicted(scores, origin.coding, outcomes)
@@ -190,7 +173,9 @@ class DecisionRule(Saved):
             goals = list(dict.fromkeys(rule.goal for rule in rules))
             chances = [rule.exceedance for rule in rules if rule.exceedance is not None]
             scope = self._scope(alike[kind])
-            sentences.append(wording.promise(goals, guarantee, unit, scope, chances))
+            sentences.append(
+                wording.promise(goals, guarantee, unit, scope, chances, fixed=rules[0].fixed)
+            )
         return sentences
 
     def _parts(self) -> list[Part]:

@@ -3,20 +3,22 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import cutwise
 from cutwise._analyse.confusion import Confusion
-from cutwise._analyse.design import Unit
+from cutwise._analyse.design import Unit, design_of
 from cutwise._analyse.rates import Cells
 from cutwise._base import options, text
-from cutwise._base.arrays import Bools
-from cutwise._base.errors import InputError, UnattainableError
+from cutwise._base.arrays import Bools, Floats
+from cutwise._base.errors import InputError, UnattainableError, input_error
 from cutwise._base.estimate import Estimate
 from cutwise._base.fields import Fields
 from cutwise._base.pickling import PickledByName
 from cutwise._base.saved import Record
+from cutwise._count.cuts import gap_at
 from cutwise._count.sorted_counts import SortedCounts
 from cutwise._decide import hidden_strata
 from cutwise._decide.multiplicity import Multiplicity
@@ -48,6 +50,8 @@ class Pick(NamedTuple):
     """For a limit on average, the chance that a study gives a rule which is beyond it."""
     multiplicity: Multiplicity = Multiplicity()
     """The limits with which it had to hold at once."""
+    fixed: float | None = None
+    """The threshold, if it was set beforehand."""
 
     def allows(self, cut: int) -> bool:
         return any(first <= cut <= last for first, last in self.safe)
@@ -63,6 +67,15 @@ class Bounds(NamedTuple):
 
 
 UNMEASURED = Bounds(math.nan, 0.0, 1.0, exact=True)
+
+
+class Constraint(NamedTuple):
+    """A limit as Σ coefficient × share <= bound, where no two shares have a case in common."""
+
+    shares: Sequence[tuple[Floats, Floats]]
+    """For each, the cells that count against the rule and those that count for it."""
+    coefficients: Sequence[float]
+    bound: float
 
 
 @dataclass(frozen=True)
@@ -88,6 +101,8 @@ class Goal(PickledByName, ABC):
     """Whether the user gave a limit on errors as a floor on sensitivity or specificity."""
     _has_optimum: ClassVar[bool] = False
     """Whether `_optimum` is given, so that `theory` can serve it."""
+    _limits_alerts: ClassVar[bool] = False
+    """Whether it limits the positive calls themselves, right or wrong."""
 
     def __init_subclass__(cls) -> None:
         Goal._known[cls.__name__] = cls
@@ -127,6 +142,23 @@ class Goal(PickledByName, ABC):
         That class is an independent test set too, unless it shares clusters with the first.
         """
         return len(self._classes) == 1
+
+    @property
+    def _needs_labels(self) -> bool:
+        return True
+
+    @property
+    def _is_flattering(self) -> bool:
+        """Whether its search makes the rule's errors on the sample look too few."""
+        return not self._uses_one_class
+
+    def _fixed_pick(self, sample: SortedCounts, edge: int, delta: float | None) -> Pick | None:
+        """The cut of a threshold that was set beforehand. None if its limit is not shown."""
+        raise input_error(
+            "fixed_needs_limit",
+            "{option.fixed} tests a threshold against a limit, and {goal} is none.",
+            goal=self._describe(),
+        )
 
     def _other_error(self, table: Confusion) -> Estimate | None:
         """The price of a limit on one kind of error: the rate of the other kind."""
@@ -189,7 +221,7 @@ class Goal(PickledByName, ABC):
     def _to_check(self) -> "LimitGoal":
         raise InputError(
             f"A rule chosen by {type(self).__name__} promises no limit, so there is nothing to "
-            "check."
+            "check or monitor."
         )
 
     def _plan(self, n_limits: int, expected: float | None, power: float) -> tuple[int, int]:
@@ -224,7 +256,7 @@ class Goal(PickledByName, ABC):
 
 @dataclass(frozen=True)
 class LimitGoal(Goal):
-    """A limit on one rate. It is the base of `MaxFPR`, `MaxFNR`, `MinPrecision` and `MinNPV`.
+    """A limit on one rate. It is the base of `MaxFPR`, `MinPrecision` and their kind.
 
     Attributes
     ----------
@@ -275,6 +307,38 @@ class LimitGoal(Goal):
             raise UnattainableError(refusal)
         return self._guaranteed_pick(sample, delta)
 
+    def _proves(self, sample: SortedCounts, edge: int, delta: float) -> bool:
+        """One test that a threshold set beforehand meets the limit, wrong with chance `delta`."""
+        return self._status(self._bounds(sample, edge, delta, design_of(sample).unit)) == "holds"
+
+    def _constraint(self) -> Constraint:
+        """The limit in the form that `monitor` can bet against."""
+        raise InputError(f"{type(self).__name__} cannot be monitored.")
+
+    def _is_exact(self, sample: SortedCounts) -> bool:
+        return design_of(sample).weights_cancel(across_classes=self._asserts_real_mix)
+
+    def _safe_beside(self, cut: int) -> Stretches:
+        """The cuts that must meet the limit if this one does."""
+        return ((cut, cut),)
+
+    def _fixed_pick(self, sample: SortedCounts, edge: int, delta: float | None) -> Pick | None:
+        if self._is_on_average:
+            raise input_error(
+                "fixed_on_average",
+                "A threshold that was set beforehand is the same in every study, so "
+                "{option.fixed} does not go with {option.on_average}.",
+            )
+        (cut, _), unit = gap_at(sample, edge), design_of(sample).unit
+        if delta is None:
+            return Pick(cut, "middle", "none", unit)
+        if refusal := self._hidden_strata_refusal(sample):
+            raise UnattainableError(refusal)
+        if not self._proves(sample, edge, delta):
+            return None
+        guarantee: Guarantee = "exact" if self._is_exact(sample) else "approximate"
+        return Pick(cut, "middle", guarantee, unit, self._safe_beside(cut))
+
     def _hidden_strata_refusal(self, sample: SortedCounts) -> str | None:
         """Why this sample's weights may hide the very errors that are limited, if they may."""
         return hidden_strata.doubt(
@@ -291,7 +355,7 @@ class LimitGoal(Goal):
     def _is_on_average(self) -> bool:
         return isinstance(self.confidence, str) and self.confidence == "average"
 
-    def _other_error(self, table: Confusion) -> Estimate:
+    def _other_error(self, table: Confusion) -> Estimate | None:
         return table.interval("fnr" if self._limits_false_positives else "fpr")
 
     def _describe(self) -> str:

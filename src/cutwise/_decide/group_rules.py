@@ -11,6 +11,7 @@ from cutwise._base.fields import Fields, plain
 from cutwise._base.messages import about
 from cutwise._base.result import result
 from cutwise._base.saved import Record
+from cutwise._count import group_names
 from cutwise._decide import wording
 from cutwise._decide.decision_rule import EVERYONE, Branch, DecisionRule, Member
 from cutwise._decide.rule import Rule
@@ -32,7 +33,7 @@ def _threshold_table(rules: Mapping[object, Rule], by: str) -> Table:
         (by, [str(group) for group in rules]),
         ("call positive when", [rule._condition() for rule in own]),
     ]
-    for name, words in wording.error_names(own[0].goal._is_restated).items():
+    for name, words in wording.brief_rates(own[0].confusion, own[0].goal).items():
         columns.append((words, [wording.rate_with_counts(rule.confusion, name) for rule in own]))
     if any(rule.cluster_rate is not None for rule in own):
         columns.append(("limited rate over clusters", list(map(_over_clusters, own))))
@@ -126,34 +127,26 @@ class GroupRules(DecisionRule, Mapping[Any, Kind], Generic[Kind]):
         return 2 if self._leaves_some_for_review() else super()._version
 
     def _saved_fields(self) -> Fields:
-        """`groups` keeps the names' types, which JSON keys cannot."""
         rules = {str(group): rule.to_dict() for group, rule in self._rules.items()}
         fields = {"groups": list(self._rules), "rules": rules}
         return fields | {"skipped": plain(self.skipped)} if self.skipped else fields
 
     def _require_savable(self) -> None:
-        for group in self._rules:
-            if not isinstance(group, str | int | float):
-                raise InputError(
-                    f"The group {group!r} cannot be saved: name it with text or a number."
-                )
+        group_names.require_savable(self._rules)
 
     def _to_pickle(self) -> Fields:
         return super()._to_pickle() | {"groups": list(self._rules)}  # Even an infinite one.
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
-        groups, rules = record.raw("groups", list), record.child("rules")
-        are_names = not any(isinstance(group, list | dict) for group in groups)
-        if not (groups and are_names and sorted(map(str, groups)) == sorted(rules.fields)):
-            raise InputError("its groups and its rules do not match.")
-        kinds = {rules.child(name).choice("kind", _KINDS) for name in rules.fields}
+        rules = group_names.saved_members(record, "rules")
+        kinds = {own.choice("kind", _KINDS) for own in rules.values()}
         if len(kinds) > 1:
             raise InputError("its rules are of different kinds.")
         kind: Any = _KINDS[kinds.pop()]
         skipped = record.child("skipped").fields if "skipped" in record.fields else {}
         return cls(
-            {group: kind._from_record(rules.child(str(group))) for group in groups},
+            {group: kind._from_record(own) for group, own in rules.items()},
             {name: str(reason) for name, reason in skipped.items()},
         )
 

@@ -1,11 +1,23 @@
 """Saved rules back into objects. docs/formats.md describes the format."""
 
+from typing import TypeAlias
+
+from cutwise._analyse.calibrators import Calibrator
+from cutwise._analyse.group_calibrators import GroupCalibrators
 from cutwise._base import saved
 from cutwise._base.files import PathLike
 from cutwise._decide import group_rules, rule, zone
 from cutwise._decide.decision_rule import DecisionRule
 
 KINDS: tuple[type[DecisionRule], ...] = (rule.Rule, group_rules.GroupRules, zone.Zone)
+
+Applicable: TypeAlias = DecisionRule | Calibrator | GroupCalibrators
+"""Its `_outcomes` are positions among its `_calls` or, if it has none, numbers of 0 or more."""
+
+
+def load_applicable(path: PathLike) -> Applicable:
+    kinds: list[type[Applicable]] = [*KINDS, Calibrator, GroupCalibrators]
+    return saved.load(path, kinds, "rule or calibrator")
 
 
 def load_rule(path: PathLike) -> DecisionRule:

@@ -4,14 +4,13 @@ That is verification bias (Begg and Greenes 1983). A check then gives bounds tha
 labels which those cases could have (Manski 1989).
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from cutwise._analyse.confusion import Confusion
 from cutwise._analyse.design import design_of
+from cutwise._analyse.proportions import p_value_of_two
 from cutwise._analyse.rates import RATES, Cells
 from cutwise._base.messages import Message
 from cutwise._count.counts import sorted_counts_of, tabulate
@@ -41,15 +40,12 @@ class MissingLabels(NamedTuple):
     @property
     def depend_on_call(self) -> bool:
         """Whether they differ from the labelled cases in their share called positive."""
-        m, n = self.called + self.uncalled, self.sample.n
+        m = self.called + self.uncalled
         if not m:
             return False
-        # The test for two proportions, with Yates's (1934) correction for continuity.
-        labelled_share = float((self.table.tp + self.table.fp) / sum(self.table._cells))
-        pooled = (self.called + n * labelled_share) / (m + n)
-        gap = abs(self.called / m - labelled_share) - (1 / m + 1 / n) / 2
-        variance = pooled * (1 - pooled) * (1 / m + 1 / n)
-        return gap > 0 and gap > -float(special.ndtri(_LEVEL / 2)) * math.sqrt(variance)
+        counted = self.table._counted
+        labelled_share = float((counted.tp + counted.fp) / sum(counted._cells))
+        return p_value_of_two(self.called / m, m, labelled_share, self.sample.n) < _LEVEL
 
     @property
     def are_many(self) -> bool:
@@ -76,7 +72,7 @@ class MissingLabels(NamedTuple):
 
     def _filled(self, weight: float) -> tuple[Cells, Cells]:
         """The table if all the unlabelled calls are right, and if all are wrong."""
-        tp, fp, fn, tn = self.table._cells
+        tp, fp, fn, tn = self.table._counted._cells
         called, uncalled = weight * self.called, weight * self.uncalled
         return Cells(tp + called, fp, fn, tn + uncalled), Cells(tp, fp + called, fn + uncalled, tn)
 
@@ -93,6 +89,10 @@ class MissingLabels(NamedTuple):
             return goal._bounds(filled, filled.scale.edge(1), tail, "case")
 
         best, worst = map(bounds_of, self._filled(weight))
+        if not goal._needs_labels:  # Then the missing ones leave no doubt.
+            return best
+        if goal._limits_alerts:  # No filling is best, since either class may take the calls.
+            return found._replace(low=0.0, high=1.0)
         if goal._is_floor:
             return found._replace(low=worst.low, high=best.high)
         return found._replace(low=best.low, high=worst.high)
@@ -106,7 +106,7 @@ class MissingLabels(NamedTuple):
         def rate(cells: Cells) -> float:
             return float(RATES[goal._rate](cells.at(goal._prevalence)))
 
-        now = rate(self.table._cells)
+        now = rate(self.table._counted._cells)
         extremes = [rate(cells) for cells in self._filled(weight)]
         if np.isnan([found.value, now, *extremes]).any():
             return found._replace(low=0.0, high=1.0)

@@ -43,9 +43,9 @@ def too_few(
     needed = least_cases(limit, delta)
     message = Message(
         "too_few_cases",
-        "A {goal} with {delta:level} confidence needs at least {needed:,} {units}, and this "
+        "{goal} with {delta:level} confidence needs at least {needed:,} {units}, and this "
         "sample has {has}.",
-        goal=goal,
+        goal=text.with_article(goal, capital=True),
         delta=delta,
         needed=needed,
         units=units,

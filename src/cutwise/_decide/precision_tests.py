@@ -62,6 +62,15 @@ def _affordable(stairs: Staircase, odds: float) -> float:
     return stairs.size / max(odds, 1)  # The recall is at most 1, so their rate is at most 1 / odds.
 
 
+def variance_ratio(n_class: float, n_other: float, odds: float) -> float:
+    """That of the log rates of hits and of false calls, for a rule on its floor.
+
+    They are about (1 - recall) / hits and 1 / false, so their ratio follows from the class sizes
+    and a guess at the recall.
+    """
+    return _MISSED * (n_other / max(odds, 1)) / max(n_class, 1)
+
+
 def _passes(
     stairs: Staircase, at: Array | slice, false: Floats, odds: float, level: Floats
 ) -> Bools:
@@ -73,11 +82,10 @@ def _passes(
         shown = special.betainc(hits, false + 1, odds / (1 + odds)) <= level
     else:
         n_hits, n_false = (total[at] for total in stairs.totals)
-        # The variances of the log rates are about (1 - recall) / hits and 1 / false. On the floor,
-        # their ratio follows from the class sizes and a guess at the recall.
-        variance_ratio = _MISSED * _affordable(stairs, odds) / max(stairs.n_class, 1)
         counts = rate_ratio.Binomials(hits, n_hits, false, n_false)
-        shown = rate_ratio.exceeds(counts, odds, level, variance_ratio)
+        shown = rate_ratio.exceeds(
+            counts, odds, level, variance_ratio(stairs.n_class, stairs.size, odds)
+        )
     passed: Bools = shown & (hits > 0)
     return passed
 

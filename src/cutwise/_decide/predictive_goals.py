@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from cutwise._analyse import rate_intervals, rates
-from cutwise._analyse.at_threshold import confusion_at
+from cutwise._analyse.at_threshold import cases_in_cells, confusion_at
 from cutwise._analyse.confusion import Confusion
 from cutwise._analyse.design import Unit, design_of
 from cutwise._analyse.proportions import Proportion
@@ -26,13 +26,21 @@ from cutwise._base.messages import Message
 from cutwise._base.solve import boundary
 from cutwise._count.scale import NOTHING
 from cutwise._count.sorted_counts import SortedCounts
-from cutwise._decide import betting_bounds, plausible_cuts
+from cutwise._decide import betting_bounds, plausible_cuts, rate_ratio
 from cutwise._decide.best_goals import best_cut
 from cutwise._decide.betting_floors import ClusterCalls, cell_shares, share_bounds
-from cutwise._decide.goal import UNMEASURED, Bounds, LimitGoal, Pick, Stretches
+from cutwise._decide.goal import (
+    UNMEASURED,
+    Bounds,
+    Constraint,
+    Guarantee,
+    LimitGoal,
+    Pick,
+    Stretches,
+)
 from cutwise._decide.order_statistics import SLACK
 from cutwise._decide.plausible_cuts import Candidates
-from cutwise._decide.precision_tests import certify
+from cutwise._decide.precision_tests import certify, variance_ratio
 from cutwise._decide.rate_goals import MaxFNR, MaxFPR
 from cutwise._decide.staircase import staircase
 from cutwise._decide.threshold_rounding import can_call_nothing
@@ -102,6 +110,15 @@ class PredictiveGoal(LimitGoal):
             * (odds_against if self._limits_false_positives else 1 / odds_against)
         )
 
+    def _constraint(self) -> Constraint:
+        shares = rate_intervals.PROPORTIONS
+        if self._asserts_real_mix:  # The wrong calls are at most 1 - limit of such calls.
+            right, wrong = shares[self._rate]
+            return Constraint([(wrong, right)], [1.0], options.complement(self.limit))
+        # For precision, TPR >= odds × FPR is FNR + odds × FPR <= 1. For NPV the two change places.
+        missed, false = ("fnr", "fpr") if self._limits_false_positives else ("fpr", "fnr")
+        return Constraint([shares[missed], shares[false]], [1.0, self._odds(self.limit)], 1.0)
+
     def _plain_loss(self, cells: Cells) -> Floats:
         """The right calls that are not made, at the cuts that meet the floor on the sample."""
         meets = self._rate_of(cells) * SLACK >= self.limit
@@ -160,9 +177,21 @@ class PredictiveGoal(LimitGoal):
         if found is None:
             raise self._unattainable(certifier, delta)
         cut, safe = found
-        design = design_of(sample)
-        exact = design.weights_cancel(across_classes=self._asserts_real_mix)
-        return Pick(cut, "middle", "exact" if exact else "approximate", design.unit, safe)
+        guarantee: Guarantee = "exact" if self._is_exact(sample) else "approximate"
+        return Pick(cut, "middle", guarantee, design_of(sample).unit, safe)
+
+    def _proves(self, sample: SortedCounts, edge: int, delta: float) -> bool:
+        if self._asserts_real_mix or not design_of(sample).is_exact(across_classes=False):
+            return super()._proves(sample, edge, delta)
+        # The search's own test of the two rates' ratio, which here has all of delta.
+        tp, fp, fn, tn = cases_in_cells(sample, edge)
+        hits, missed, false, right = (
+            (tp, fn, fp, tn) if self._limits_false_positives else (tn, fp, fn, tp)
+        )
+        odds, n_class, n_other = self._odds(self.limit), hits + missed, false + right
+        counts = rate_ratio.Binomials(*np.array([[hits], [n_class], [false], [n_other]]))
+        ratio = variance_ratio(n_class, n_other, odds)
+        return bool(hits and rate_ratio.exceeds(counts, odds, np.array([delta]), ratio)[0])
 
     def _unattainable(self, certifier: Certifier, delta: float) -> UnattainableError:
         """With the nearest floor and confidence that can be shown, each by a short bisection."""

@@ -18,12 +18,13 @@ import numpy as np
 from cutwise._analyse.at_threshold import confusion_at
 from cutwise._analyse.design import Unit, design_of
 from cutwise._analyse.proportions import Proportion, within_class
+from cutwise._analyse.rate_intervals import PROPORTIONS
 from cutwise._analyse.targets import Target
 from cutwise._analyse.unseen_weights import UnseenError
 from cutwise._base import options, text
 from cutwise._base.arrays import Bools
 from cutwise._base.errors import InputError, UnattainableError
-from cutwise._count.cuts import Cuts, first_where, gap_at
+from cutwise._count.cuts import Cuts, first_where, gap_at, sides
 from cutwise._count.scale import EVERYTHING, NOTHING
 from cutwise._count.sorted_counts import ClassTotals, SortedCounts
 from cutwise._decide import (
@@ -34,7 +35,16 @@ from cutwise._decide import (
     weighted_bounds,
 )
 from cutwise._decide.betting_bounds import ClusterErrors
-from cutwise._decide.goal import UNMEASURED, Bounds, Confidence, Guarantee, LimitGoal, Pick
+from cutwise._decide.goal import (
+    UNMEASURED,
+    Bounds,
+    Confidence,
+    Constraint,
+    Guarantee,
+    LimitGoal,
+    Pick,
+    Stretches,
+)
 from cutwise._decide.multiplicity import Multiplicity
 from cutwise._decide.plausible_cuts import Candidates
 from cutwise._decide.threshold_rounding import can_call_nothing
@@ -111,12 +121,33 @@ class RateGoal(LimitGoal):
         return self._pick_at(sample, self._anchor(sample, None), "none")
 
     def _guaranteed_pick(self, sample: SortedCounts, delta: float) -> Pick:
-        exact = design_of(sample).weights_cancel(across_classes=False)
-        return self._pick_at(
-            sample, self._anchor(sample, delta), "exact" if exact else "approximate"
-        )
+        guarantee: Guarantee = "exact" if self._is_exact(sample) else "approximate"
+        return self._pick_at(sample, self._anchor(sample, delta), guarantee)
 
-    def _average_pick(self, sample: SortedCounts) -> Pick:
+    def _proves(self, sample: SortedCounts, edge: int, delta: float) -> bool:
+        """The rate is monotone, so the search paid for nothing, and this is its own test."""
+        if design_of(sample).unit == "cluster":
+            errors = self._cluster_errors(sample)
+            self._require(errors.n_clusters, f"clusters with a {self._noun}", delta)
+            if not errors.one_case_each:
+                rates = errors.rates_at(edge)
+                return not rates.any() or betting_bounds.proves(rates, self.limit, delta)
+        called, rest = sides(sample, edge)
+        mass, sq = (
+            (rest.pos, rest.pos_sq) if self._limits_positives else (called.neg, called.neg_sq)
+        )
+        cases = sample.totals(positive=self._limits_positives)
+        wrong = within_class(cases, np.array([mass]), np.array([sq]))
+        return bool(self._acceptable(sample, delta)(wrong)[0])
+
+    def _constraint(self) -> Constraint:
+        return Constraint([PROPORTIONS[self._rate]], [1.0], self.limit)
+
+    def _safe_beside(self, cut: int) -> Stretches:
+        """Calling more can only lower the misses, and calling fewer the false alarms."""
+        return ((cut, EVERYTHING),) if self._limits_positives else ((NOTHING, cut),)
+
+    def _average_pick(self, sample: SortedCounts) -> Pick | None:
         if refusal := self._hidden_strata_refusal(sample):
             raise UnattainableError(refusal)
         design, cases = design_of(sample), sample.totals(positive=self._limits_positives)
@@ -147,15 +178,16 @@ class RateGoal(LimitGoal):
     def _pick_at(self, sample: SortedCounts, anchor: int, guarantee: Guarantee) -> Pick:
         """The cut that calls the anchor rightly, with the fewest errors in the other class."""
         unit = design_of(sample).unit
-        if self._limits_positives:  # Call the anchor positive. Calling more is safe too.
-            return Pick(anchor, "positive", guarantee, unit, safe=((anchor, EVERYTHING),))
-        cut, _ = gap_at(sample, anchor - 1)  # Stop short of it. Calling fewer is safe too.
+        if self._limits_positives:  # Call the anchor positive.
+            return Pick(anchor, "positive", guarantee, unit, self._safe_beside(anchor))
+        cut, _ = gap_at(sample, anchor - 1)  # Stop short of it.
         if cut == NOTHING and not can_call_nothing(sample):
             raise UnattainableError(
-                f"No threshold gives a {self._asked_for()}: too many negatives have an infinite "
-                "score or one beyond a detection limit, which every threshold calls positive."
+                f"No threshold gives {text.with_article(self._asked_for())}: too many "
+                f"{self._noun}s have an infinite score or one beyond a detection limit, which "
+                "every threshold calls positive."
             )
-        return Pick(cut, "negative", guarantee, unit, safe=((NOTHING, cut),))
+        return Pick(cut, "negative", guarantee, unit, self._safe_beside(cut))
 
     def _anchor(self, sample: SortedCounts, delta: float | None) -> int:
         if design_of(sample).unit == "cluster":
@@ -186,7 +218,12 @@ class RateGoal(LimitGoal):
                 raise self._too_few(cases.n, f"{self._noun}s", delta)
             return _count_at_most(allowed, cases)
         unseen = weighted_bounds.unseen_weight(
-            sample, self.limit, delta, positive=self._limits_positives, goal=self._asked_for()
+            sample,
+            self.limit,
+            delta,
+            positive=self._limits_positives,
+            goal=self._asked_for(),
+            units=f"{self._noun}s",
         )
         return partial(weighted_bounds.within_bound, self.limit, delta, unseen)
 

@@ -23,7 +23,7 @@ from cutwise._read.coding import require_same_levels
 
 def _saved_confusion(record: Record) -> Confusion:
     table = Confusion._from_record(record.child("confusion"))
-    if not table._has_intervals:
+    if not table._counted._has_intervals:
         raise InputError("counts of cases must be whole numbers.")
     return table
 
@@ -88,6 +88,8 @@ class Sample(Result):
         0 for independent cases.
     n_dropped : int
         Rows that were left out for a missing value.
+    n_unlabelled : int
+        All the cases, if they had no labels. Otherwise 0.
 
     Examples
     --------
@@ -100,13 +102,29 @@ class Sample(Result):
     n_neg: int
     n_clusters: int
     n_dropped: int
+    n_unlabelled: int = 0
+
+    @classmethod
+    def _of(cls, sample: SortedCounts) -> Self:
+        n_neg = sample.neg.n - sample.n_unlabelled
+        return cls(sample.pos.n, n_neg, sample.n_clusters, sample.n_dropped, sample.n_unlabelled)
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
-        return cls(*map(record.count, ("n_pos", "n_neg", "n_clusters", "n_dropped")))
+        n_unlabelled = record.count("n_unlabelled") if "n_unlabelled" in record.fields else 0
+        names = "n_pos", "n_neg", "n_clusters", "n_dropped"
+        return cls(**{name: record.count(name) for name in names}, n_unlabelled=n_unlabelled)
+
+    def _public_fields(self) -> Fields:
+        fields = super()._public_fields()
+        if not self.n_unlabelled:
+            del fields["n_unlabelled"]
+        return fields
 
     def _parts(self) -> list[Part]:
         sizes = [text.plural(self.n_pos, "positive"), text.plural(self.n_neg, "negative")]
+        if self.n_unlabelled:
+            sizes = [text.plural(self.n_unlabelled, "unlabelled case")]
         if self.n_clusters:
             sizes.append(text.plural(self.n_clusters, "cluster"))
         if self.n_dropped:
@@ -132,7 +150,7 @@ class Rule(DecisionRule):
     unit : {"case", "cluster"}
         "cluster" if the limit is on the rate in which each cluster counts equally.
     confusion : Confusion
-        The outcomes on the sample, by rows.
+        The outcomes on the sample, by rows. Without labels, it has only `alert_rate`.
     sample : Sample
         The sample's size.
     optimistic : bool
@@ -150,6 +168,8 @@ class Rule(DecisionRule):
         is beyond the limit. With weights or clusters it is approximate.
     nearest_scores : (float, float) or None
         The observed scores just below and just above the threshold, if there are both.
+    fixed : bool
+        Whether the threshold was set beforehand, and only tested on the sample.
 
     Examples
     --------
@@ -173,6 +193,7 @@ class Rule(DecisionRule):
     notes: tuple[str, ...] = ()
     exceedance: float | None = None
     nearest_scores: tuple[float, float] | None = None
+    fixed: bool = False
     _origin: Origin = field(default_factory=Origin)
     _pick: Pick | None = None
     """How it was chosen, in terms of its own sample. It is not saved."""
@@ -219,6 +240,8 @@ class Rule(DecisionRule):
         for name in "exceedance", "nearest_scores":
             if fields[name] is None:
                 del fields[name]
+        if not self.fixed:
+            del fields["fixed"]
         if self.levels:
             fields["level"] = self.level
         if self.goal._is_restated and (limited := self.goal._limited_rate()):
@@ -227,7 +250,8 @@ class Rule(DecisionRule):
 
     @property
     def _version(self) -> int:
-        return 2 if self.goal._is_on_average else version_for(self.levels)
+        is_new = self.goal._is_on_average or self.goal._limits_alerts
+        return 2 if is_new else version_for(self.levels)
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
@@ -256,6 +280,7 @@ class Rule(DecisionRule):
             notes=record.notes(),
             exceedance=exceedance,
             nearest_scores=_saved_nearest(record),
+            fixed="fixed" in record.fields and record.flag("fixed"),
             _origin=Origin.from_record(record),
         )
 
@@ -290,7 +315,7 @@ class Rule(DecisionRule):
             said.append(f"The threshold lies between the observed scores {nearest}.")
         if self.plain is not None:
             usual = wording.condition(self._origin, self.plain.threshold, self.lower_is_positive)
-            errors = wording.errors(self.plain.confusion, self.goal._is_restated)
+            errors = wording.errors(self.plain.confusion, self.goal)
             if self.unit == "cluster":
                 errors += ", over rows"
             said.append(f"The plain pick, with no guarantee, would be {usual}: {errors}.")
@@ -305,7 +330,7 @@ class Rule(DecisionRule):
             *self._promises(),
             "",
             f"On this sample ({self.sample}):",
-            wording.rate_table(self.confusion, wording.main_rates(self.goal._is_restated)),
+            wording.rate_table(self.confusion, wording.main_rates(self.goal)),
             *self._asides(),
         ]
 

@@ -218,7 +218,8 @@ def validate_rules(
         notes.append(unattainable)
     found = []
     for rule, (of_pos, of_neg) in zip(rules, optimism.tolist(), strict=True):
-        if not rule.optimistic and rule.unit == "case":  # The other class had no say in it.
+        if rule.goal._uses_one_class and not rule.optimistic and rule.unit == "case":
+            # The other class had no say in it.
             of_pos, of_neg = (of_pos, 0) if True in rule.goal._classes else (0, of_neg)
         if rule.goal._limited_rate() is None:
             of_pos, of_neg = _SHORTFALL * of_pos, _SHORTFALL * of_neg

@@ -28,13 +28,15 @@ def within_bound(limit: float, delta: float, unseen: float, errors: Proportion) 
 
 
 def unseen_weight(
-    sample: SortedCounts, limit: float, delta: float, *, positive: bool, goal: str
+    sample: SortedCounts, limit: float, delta: float, *, positive: bool, goal: str, units: str
 ) -> float:
     """The weight of the error to add. Refuses a sample in which no error would prove too little."""
     cases, unseen = sample.totals(positive=positive), UnseenError(sample, positive=positive)
     weight = float(unseen.within(limit))
     if not within_bound(limit, delta, weight, within_class(cases, np.zeros(1), 0.0))[0]:
-        raise _too_thinly_sampled(sample, unseen, limit, delta, positive=positive, goal=goal)
+        raise _too_thinly_sampled(
+            sample, unseen, limit, delta, positive=positive, goal=goal, units=units
+        )
     return weight
 
 
@@ -46,6 +48,7 @@ def _too_thinly_sampled(
     *,
     positive: bool,
     goal: str,
+    units: str,
 ) -> UnattainableError:
     cases = sample.totals(positive=positive)
     flawless = within_class(cases, 0.0, 0.0)
@@ -62,7 +65,6 @@ def _too_thinly_sampled(
         f"rarely sampled, and the errors may be among those. Label more of the {side} scores, or "
         "leave out weights that are not for sampling"
     )
-    units = "positives" if positive else "negatives"
     error = order_statistics.too_few(goal, units, worth, limit, delta, has)
     best_limit = boundary(lambda rate: chance_over(rate) <= delta, 1.0, limit, 40)
     error.best_limit = best_limit if best_limit < 1 else None

@@ -29,15 +29,20 @@ NAMES = {
     "lr_negative": "Likelihood ratio -",
     "odds_ratio": "Odds ratio",
 }
+_TITLES = NAMES | {"alert_rate": "Alert rate", "lift": "Lift"}
+_REAL_MIX = " The sample must have the real mix of cases: more positives will bring more alerts."
+_SET_BEFORE = " The threshold must have been set before these cases were seen."
 _ASSUMPTION = (
     "This assumes independent {unit}s like the future ones, not oversampled and not used to train "
     "or select the model."
 )
 
 
-def main_rates(restated: bool) -> tuple[str, ...]:
+def main_rates(goal: Goal) -> tuple[str, ...]:
     """In the terms that the goal was stated in."""
-    within_classes = ("sensitivity", "specificity") if restated else ("fnr", "fpr")
+    if goal._limits_alerts:
+        return "alert_rate", "sensitivity", "precision", "lift"
+    within_classes = ("sensitivity", "specificity") if goal._is_restated else ("fnr", "fpr")
     return *within_classes, "precision", "npv"
 
 
@@ -67,18 +72,23 @@ def promise(
     unit: Unit,
     scope: str = "",
     exceedances: Sequence[float] = (),
+    *,
+    fixed: bool = False,
 ) -> str:
     """What is promised, and on what assumption. Limits on average each have an exceedance."""
     clauses = [text.listing(goal._describe() for goal in goals)]
     if scope:
         clauses.append(scope)
     if guarantee == "none":
-        return (
-            f"Chosen on this sample for: {', '.join(clauses)}. Nothing is promised for new cases."
-        )
+        opening = "Set beforehand, and not tested, for" if fixed else "Chosen on this sample for"
+        return f"{opening}: {', '.join(clauses)}. Nothing is promised for new cases."
     if unit == "cluster":
         clauses.append("with each cluster counting equally")
     limits, assumption = ", ".join(clauses), _ASSUMPTION.format(unit=unit)
+    if not all(goal._needs_labels for goal in goals):
+        assumption += _REAL_MIX
+    if fixed:
+        assumption += _SET_BEFORE
     if exceedances:
         nearly = " and approximately" if guarantee == "approximate" else ""
         chance = _chance_of_exceeding(exceedances, guarantee, unit)
@@ -127,7 +137,7 @@ def condition(
 
 
 def _is_reweighted(table: Confusion, name: str) -> bool:
-    return table.prevalence is not None and name in rates.ACROSS_CLASSES
+    return table._counted.prevalence is not None and name in rates.ACROSS_CLASSES
 
 
 def fraction(table: Confusion, name: str) -> str:
@@ -140,24 +150,28 @@ def fraction(table: Confusion, name: str) -> str:
 
 def basis(table: Confusion, name: str) -> str:
     """A rate's counts, or the prevalence that it is for."""
-    if table.prevalence is not None and name in rates.ACROSS_CLASSES:
+    if table.prevalence is not None and _is_reweighted(table, name):
         return f"at prevalence {text.stated(table.prevalence)}"
     return fraction(table, name)
 
 
 def rate_with_counts(table: Confusion, name: str) -> str:
-    return f"{text.percent(getattr(table, name))} ({fraction(table, name)})"
+    return f"{text.percent(getattr(table, name))} ({basis(table, name)})"
 
 
-def error_names(restated: bool) -> dict[str, str]:
-    """The two rates within the classes, with the words for each."""
-    if restated:
+def brief_rates(table: Confusion, goal: Goal | None = None) -> dict[str, str]:
+    """The few rates that sum a rule up, with the words for each."""
+    if table._unlabelled is not None:
+        return {"alert_rate": "alerts"}
+    if goal is not None and goal._limits_alerts:
+        return {"alert_rate": "alerts", "sensitivity": "recall", "precision": "precision"}
+    if goal is not None and goal._is_restated:
         return {"sensitivity": "sensitivity", "specificity": "specificity"}
     return {"fnr": "false negatives", "fpr": "false positives"}
 
 
-def errors(table: Confusion, restated: bool = False) -> str:
-    names = error_names(restated).items()
+def errors(table: Confusion, goal: Goal | None = None) -> str:
+    names = brief_rates(table, goal).items()
     return ", ".join(f"{words} {rate_with_counts(table, name)}" for name, words in names)
 
 
@@ -173,11 +187,12 @@ def shown_rate(table: Confusion, name: str, confidence: float = 0.95) -> ShownRa
     """None for a rate that needs a class which the sample lacks."""
     found = table.interval(name, confidence=confidence)
     has_both_classes = table.tp + table.fn and table.fp + table.tn
-    if not has_both_classes and (name in rates.ACROSS_CLASSES or math.isnan(found.value)):
+    needs_both = name in rates.ACROSS_CLASSES and name != "alert_rate"
+    if not has_both_classes and (needs_both or math.isnan(found.value)):
         return None
     show = text.percent if name in rate_intervals.PROPORTIONS else text.number
     interval = "" if math.isnan(found.low) else f"{show(found.low)} to {show(found.high)}"
-    return ShownRate(NAMES[name], show(found.value), interval, basis(table, name))
+    return ShownRate(_TITLES[name], show(found.value), interval, basis(table, name))
 
 
 def intervals(table: Confusion, confidence: float) -> dict[str, Estimate]:
@@ -200,6 +215,15 @@ def price(goal: Goal, table: Confusion) -> str:
         assert rate is not None
         return f"{verb} {rate.value} of {cases} ({rate.basis}; 95% interval {rate.interval})"
 
+    if goal._limits_alerts:
+        flags, finds = (
+            clause("alert_rate", "flags", "cases"),
+            clause("sensitivity", "finds", "positives"),
+        )
+        return (
+            f"In this sample the rule {flags}, and {finds}. Its precision is "
+            f"{text.percent(table.precision)}, a lift of {text.number(table.lift)}."
+        )
     misses = clause("fnr", "misses", "positives")
     alarms = clause("fpr", "wrongly calls", "negatives positive")
     if goal._is_restated:

@@ -18,7 +18,7 @@ from cutwise._present.sweep import Axis, Sweep
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Line styles differ as well.
 NEGATIVE, POSITIVE, GUIDE, INK = "#0072b2", "#d55e00", "#8a8f98", "#1c2430"
-_COLOURS = (NEGATIVE, POSITIVE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
+COLOURS = (NEGATIVE, POSITIVE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
 _DASHES = ("solid", "dash", "dashdot", "dot")
 _PROBIT_TICKS = np.array([1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99])
 _BAND_STRIDE = 4  # The band's grid is finer than a picture can show.
@@ -44,6 +44,8 @@ class Series:
     """Drawn only on this side of the threshold."""
     tracked: bool = False
     """Point i belongs to cut i, and point 0 to calling nothing positive."""
+    dotted: bool = False
+    """Each point is marked, so that one between two gaps shows."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def _guide(x: list[float], y: list[float], name: str) -> Series:
 
 def _styled(sweeps: Mapping[str, Sweep]) -> list[tuple[str, Sweep, str, str]]:
     """Each name and sweep, with a colour and a dash."""
-    return list(zip(sweeps, sweeps.values(), cycle(_COLOURS), cycle(_DASHES)))
+    return list(zip(sweeps, sweeps.values(), cycle(COLOURS), cycle(_DASHES)))
 
 
 def roc(sweeps: Mapping[str, Sweep], band: float | None = None) -> Chart:

@@ -24,14 +24,16 @@ def _draw_series(ax: Axes, one: Series, position: float | None) -> Artist | None
         return ax.fill_between(
             x, one.base, one.y, color=one.colour, alpha=one.opacity, linewidth=0, label=one.name
         )
-    is_one_point = np.isfinite(x).sum() == 1
+    marker = "." if one.dotted else None
+    if np.isfinite(x).sum() == 1:
+        marker = "o"
     (line,) = ax.plot(
         x,
         one.y,
         color=one.colour,
         linestyle=_DASHES[one.dash],
         drawstyle="steps-pre" if one.steps else "default",
-        marker="o" if is_one_point else None,
+        marker=marker,
         label=one.name,
     )
     return line
@@ -49,8 +51,8 @@ def _mark_points(ax: Axes, chart: Chart, points: tuple[int, ...]) -> None:
 
 
 def _draw_axes(ax: Axes, chart: Chart) -> None:
-    if chart.x.log:
-        ax.set_xscale("log")
+    ax.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
+    if chart.x.log or chart.y.log:
         ax.minorticks_off()
     for axis, drawn in (chart.x, ax.xaxis), (chart.y, ax.yaxis):
         if axis.ticks:

@@ -22,6 +22,8 @@ from cutwise._read.validation import Mass, NoCasesError
 Resolver = Callable[[Mapping[object, int]], Classes]
 """Sorts a column's values, each given with its number of rows, into the two classes."""
 
+_NO_CASES = "There are no cases: every row has a missing value or counts for zero."
+
 
 class Named(NamedTuple):
     """A user's column, with what to call it in an error."""
@@ -165,7 +167,7 @@ def _as_two_numbers(values: Array) -> tuple[dict[object, int], Bools] | None:
 def positive_rows(values: Array, name: str, resolve: Resolver) -> tuple[Bools, object]:
     """Which rows are positive, and the positive label. No value may be missing."""
     if not len(values):
-        raise NoCasesError("There are no cases: every row has a missing value or counts for zero.")
+        raise NoCasesError(_NO_CASES)
     if usual := _as_two_numbers(values):
         rows, is_high = usual
         classes = resolve(rows)
@@ -176,6 +178,32 @@ def positive_rows(values: Array, name: str, resolve: Resolver) -> tuple[Bools, o
     rows, codes = _label_rows(values, name)
     classes = resolve(rows)
     return np.array([value in classes.positive for value in rows])[codes], classes.pos_label
+
+
+def read_unlabelled(
+    scores: Values,
+    *,
+    score_levels: object,
+    frequency: Values | None,
+    sample_weight: Values | None,
+    cluster: Values | None,
+    if_missing: str | None,
+) -> tuple[Cases, Reading]:
+    """Cases that have no labels, all as negatives."""
+    n = len(containers.column(scores, "y_score").values)
+    columns, reading = read_columns(
+        Named("y_score", np.zeros(n, bool)),
+        [Named("y_score", scores)],
+        frequency=named("frequency", frequency),
+        weight=named("sample_weight", sample_weight),
+        cluster=named("cluster", cluster),
+        if_missing=if_missing,
+        stated_levels=levels.for_each(score_levels, ["y_score"]),
+    )
+    cases = complete_cases(columns)
+    if not len(cases.positive):
+        raise NoCasesError(_NO_CASES)
+    return cases, reading
 
 
 def read_cases(

@@ -118,12 +118,12 @@ class Frame:
         self._columns = columns
 
     def _numbered(self, group: Column, where: str) -> Column:
-        """Groups are named and ordered as text, as they are in a file."""
+        """Groups are named as text, and ordered, as they are in a file."""
         values = containers.present(group)
         if values.dtype.kind == "f":
             values = values + 0.0  # So that -0.0 is named 0.0.
         found, codes = containers.factorize(values, where)
-        self.groups = sorted({str(value) for value in found})
+        self.groups = text.in_natural_order({str(value) for value in found})
         validation.check_groups(where, len(self.groups))
         position = {name: i for i, name in enumerate(self.groups)}
         positions = np.array([position[str(value)] for value in found])

@@ -276,3 +276,13 @@ def warn_if_swapped(before: object, now: object) -> None:
                 now=now,
             )
         )
+
+
+def refuse_without_labels(pos_label: object, neg_label: object) -> None:
+    """For cases that have no labels."""
+    if pos_label is not None or listed(neg_label):
+        raise input_error(
+            "no_labels",
+            "{option.pos_label} and {option.neg_label} name values of the labels. Give the labels "
+            "too, with {option.label}.",
+        )

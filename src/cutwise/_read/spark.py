@@ -44,6 +44,8 @@ class SparkCases:
         }
         self._masses = [role for role in MASSES if role in self._names]
         rows = self._typed_columns(df)
+        if "label" not in self._names:  # Then all count as negatives.
+            rows = rows.withColumn("label", sql.lit(False))
         zero = reduce(or_, (sql.col(role).eqNullSafe(0) for role in self._masses), sql.lit(False))
         gap = reduce(or_, (sql.col(role).isNull() for role in self._names))
 
@@ -54,7 +56,7 @@ class SparkCases:
         self.n_rows = counts.total()
         if not counts:
             raise NoCasesError("There are no cases: the DataFrame has no complete row that counts.")
-        where = described(self._names["label"])
+        where = described(self._names.get("label", ""))
         if len(found) == _MOST_LABELS:
             raise InputError(f"{where} must have two labels, but has {len(counts)} or more.")
         classes = labels.resolve(
@@ -63,7 +65,7 @@ class SparkCases:
             where,
             advice=lambda _: "Filter or recode them into two classes.",
         )
-        self.pos_label = classes.pos_label
+        self.pos_label = classes.pos_label if "label" in self._names else None
 
         is_positive = (sql.col("label") == sql.lit(value) for value in classes.positive)
         positive = reduce(or_, is_positive, sql.lit(False)).alias("positive")
@@ -85,7 +87,7 @@ class SparkCases:
         if kinds["score"] in _WHOLE or _decimals_are_whole(df, names["score"], kinds["score"]):
             self.dtype = np.dtype("int64")
             columns["score"] = column_of(names["score"]).cast("bigint")
-        if kinds["label"] not in ("float", "double"):
+        if "label" in kinds and kinds["label"] not in ("float", "double"):
             columns["label"] = column_of(names["label"])
         return df.select(*(column.alias(role) for role, column in columns.items()))
 

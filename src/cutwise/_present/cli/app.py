@@ -26,6 +26,8 @@ from cutwise._present.cli.commands import (
     check,
     confusion,
     evaluate,
+    export,
+    monitor,
     plan,
     report,
     shift,
@@ -42,7 +44,9 @@ COMMANDS: tuple[Command, ...] = (
     confusion.confusion,
     plan.plan,
     apply.apply,
+    export.export,
     check.check,
+    monitor.monitor,
     shift.shift,
     calibrate.calibrate,
     report.report,
@@ -160,7 +164,7 @@ def _cutwise(
 ) -> None:
     """Turn scores into decisions whose error limit holds on new cases.
 
-    Exit codes: 0 done, 2 bad input, 3 goal unattainable with this data, 4 rule violated.
+    Exit codes: 0 done, 2 bad input, 3 goal unattainable, 4 rule violated, alarm or gate closed.
     """
 
 

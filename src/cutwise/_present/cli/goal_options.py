@@ -40,7 +40,10 @@ class RateLimits:
         float | None, option("Goal", "--max-fnr", "RATE", "Limit the false negative rate.")
     ] = _limit(lambda rate, confidence, _: cw.MaxFNR(rate, confidence))
     min_sensitivity: Annotated[
-        float | None, option("Goal", "--min-sensitivity", "RATE", "The same as --max-fnr 1-RATE.")
+        float | None,
+        option(
+            "Goal", "--min-sensitivity", "RATE", "The same as --max-fnr 1-RATE.", "--min-recall"
+        ),
     ] = _limit(lambda rate, confidence, _: cw.MaxFNR._from_complement(rate, confidence))
     min_specificity: Annotated[
         float | None, option("Goal", "--min-specificity", "RATE", "The same as --max-fpr 1-RATE.")
@@ -58,7 +61,15 @@ class Costs(RateLimits):
 
 
 @dataclass
-class Goals(Costs):
+class Budget:
+    max_alert_rate: Annotated[
+        float | None,
+        option("Goal", "--max-alert-rate", "RATE", "Limit the share flagged. Needs no labels."),
+    ] = _limit(lambda rate, confidence, share: cw.MaxAlertRate(rate, confidence, prevalence=share))
+
+
+@dataclass
+class Goals(Budget, Costs):
     min_precision: Annotated[
         float | None,
         option("Goal", "--min-precision", "RATE", "A floor on precision. Needs --prevalence."),
@@ -78,6 +89,10 @@ class Goals(Costs):
         bool, option("Goal", "--no-guarantee", "", "Meet the limit on this sample only.")
     ] = False
     on_average: OnAverage = False
+    fixed: Annotated[
+        list[str] | None,
+        option("Goal", "--fixed", "NUMBER", "Test this threshold, set beforehand. Two for a zone."),
+    ] = None
     skip_small_groups: Annotated[
         bool,
         option("Goal", "--skip-small-groups", "", "With --by, pass over those that get no rule."),
@@ -89,8 +104,10 @@ class Goals(Costs):
 
     def wish(self, prevalence: float | str | None, by: str | None) -> "Wish":
         from cutwise._present.workflows.deciding import Wish
+        from cutwise._present.workflows.question import Typed
 
-        return Wish(self.parsed(prevalence), self.skip_small_groups, self.validate).checked(by)
+        goals, fixed = self.parsed(prevalence), list(map(Typed, self.fixed or []))
+        return Wish(goals, self.skip_small_groups, self.validate, fixed).checked(by)
 
     def level(self) -> float:
         from cutwise._base import options
@@ -124,6 +141,7 @@ class Goals(Costs):
     def parsed(self, prevalence: float | str | None) -> "list[cw.Goal]":
         """No goal, one, or the two of a zone with the one that rules out first."""
         from cutwise._base import options
+        from cutwise._decide.choosing_zones import refuse_alerts_in_a_zone
 
         limits, share = self.limits(prevalence), options.prevalence(prevalence)
         found: dict[str, cw.Goal] = {flag(name): goal for name, goal in limits.items()}
@@ -138,6 +156,8 @@ class Goals(Costs):
         if self.on_average and not limits:
             raise InputError("--on-average goes with a limit, such as --min-sensitivity 0.95.")
         is_zone = [goal._limits_false_positives for goal in found.values()] == [False, True]
+        if is_zone:
+            refuse_alerts_in_a_zone(list(found.values()))
         if len(found) > 1 and not is_zone:
             raise InputError(
                 f"{text.listing(found)} do not go together. Give one goal, or one limit on each "

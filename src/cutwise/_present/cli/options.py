@@ -20,11 +20,17 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def option(panel: str, name: str, value: str, words: str) -> object:
+def option(panel: str, name: str, value: str, words: str, *aliases: str) -> object:
     """`value` is what --help shows it to take: nothing, for a flag."""
     parser = share if value in ("RATE", "LEVEL") else None
     return Option(
-        name, parser=parser, metavar=value, help=words, rich_help_panel=panel, show_default=False
+        name,
+        *aliases,
+        parser=parser,
+        metavar=value,
+        help=words,
+        rich_help_panel=panel,
+        show_default=False,
     )
 
 

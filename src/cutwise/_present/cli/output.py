@@ -21,13 +21,18 @@ FLAGS = {
     "encoding": "--encoding",
     "example_prevalence": "--prevalence 0.02",
     "fit_calibrator": "`cutwise calibrate --save`",
+    "fixed": "--fixed",
     "header": "--header",
     "join": "--join",
+    "label": "--label",
     "levels": "--levels",
     "lower_is_positive": "--lower-is-positive",
     "memory_limit": "--memory-limit",
     "neg_label": "--negative",
+    "monitor": "`cutwise monitor`",
     "negative_scores": "--negative-scores",
+    "new_clusters": "--new-clusters",
+    "no_guarantee": "--no-guarantee",
     "no_header": "--no-header",
     "on": "--on",
     "on_average": "--on-average",
@@ -42,18 +47,34 @@ FLAGS = {
 }
 """The command line's name for each of `PYTHON_OPTIONS`."""
 
+FAILED = 4
+"""The exit code for a violated rule, an alarm or a closed gate."""
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A terminal would act on these.
 _WIDEST = 100
 _told: set[str] = set()
 
 
+def _escaped(message: str) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], message)
+
+
 def _print(message: str, stream: TextIO) -> None:
-    lines = _CONTROL.sub(lambda found: repr(found[0])[1:-1], message).split("\n")
+    lines = _escaped(message).split("\n")
     if stream.isatty():  # Sentences are wrapped; tables, which are indented, are not.
         width = min(shutil.get_terminal_size().columns, _WIDEST)
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
         lines = [line if line.startswith(" ") else wrapper.fill(line) for line in lines]
     print("\n".join(lines), file=stream, flush=True)
+
+
+def verbatim(code: str) -> None:
+    """For a program to read, so always as UTF-8. Only a terminal gets its control codes escaped."""
+    if sys.stdout.isatty():
+        print(_escaped(code), flush=True)
+        return
+    sys.stdout.buffer.write(f"{code}\n".encode())
+    sys.stdout.buffer.flush()
 
 
 def tell(message: str) -> None:

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal, get_args
 
 from cutwise._analyse.area_estimates import AucMethod
@@ -11,11 +12,12 @@ from cutwise._analyse.targets import Target
 from cutwise._base import options, text
 from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
-from cutwise._count.counts import ScoreCounts
 from cutwise._count.origin import Origin
-from cutwise._count.tables import count_score
+from cutwise._decide.decision_rule import DecisionRule
+from cutwise._decide.loading import load_rule
 from cutwise._present.cli import output
 from cutwise._present.cli.options import Columns, Figures, Reading, flag
+from cutwise._present.workflows import checking
 from cutwise._present.workflows.opening import MOST_SCORES
 from cutwise._present.workflows.question import Question, Typed, distinct
 from cutwise._read import levels
@@ -151,12 +153,29 @@ def saved_request(columns: Columns, origin: Origin, *, lower: bool, by_group: bo
     )
 
 
-def _require_names(file: str | None, asked: Request, form: FileOptions) -> None:
+def judged_rule(saved: Path, columns: Columns) -> DecisionRule:
+    """A saved rule, with its limits at any prevalence that was given."""
+    rule = load_rule(saved)
+    if (given := prevalence(columns.prevalence)) is None:
+        return rule
+    if not any(member.rule.goal._depends_on_prevalence for member in rule._members()):
+        output.notes(["This rule's limit does not depend on the prevalence."])
+    return checking.judged_at(rule, given)
+
+
+def request_to_judge(columns: Columns, rule: DecisionRule) -> Request:
+    """The columns that were named, and for the rest those that the rule was chosen on."""
+    origin, (_, lower) = checking.saved_columns(rule), rule._inputs
+    asked = saved_request(columns, origin, lower=lower, by_group=rule._by_group)
+    return checking.with_saved_design(asked, origin)
+
+
+def _require_names(file: str | None, asked: Request, form: FileOptions, *, labelled: bool) -> None:
     """Without them, say what columns the file has."""
     if file is None:
         raise InputError("Give a FILE, or --positive-scores and --negative-scores.")
     absent = []
-    if asked.label is None and not asked.every_column:  # Only `apply` needs no labels.
+    if asked.label is None and (labelled or asked.pos_label is not None or asked.neg_labels):
         absent.append("--label")
     if not asked.scores:
         absent.append("--score")
@@ -171,7 +190,12 @@ def _require_names(file: str | None, asked: Request, form: FileOptions) -> None:
 
 @contextmanager
 def dataset(
-    file: str | None, asked: Request, reading: Reading, *, several: bool = False
+    file: str | None,
+    asked: Request,
+    reading: Reading,
+    *,
+    several: bool = False,
+    labelled: bool = True,
 ) -> Iterator[Dataset]:
     form = file_options(reading)
     if len(asked.scores) > 1 and not several:
@@ -179,13 +203,7 @@ def dataset(
     if len(asked.scores) > MOST_SCORES:
         raise InputError(f"Give at most {MOST_SCORES} scores.")
     if not form.has_lists:
-        _require_names(file, asked, form)
+        _require_names(file, asked, form, labelled=labelled)
     with open_dataset(file, asked, form) as data:
         output.notes(data.notes)
         yield data
-
-
-def counts(file: str | None, columns: Columns, reading: Reading) -> ScoreCounts:
-    """Of the one score."""
-    with dataset(file, request(columns), reading) as data:
-        return count_score(data, 0, directions(columns)[0])

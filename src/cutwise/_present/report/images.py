@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure as Canvas
 from cutwise._base import files
 from cutwise._base.errors import InputError, warn
 from cutwise._present import charts, drawing
+from cutwise._present.charts import Chart
 from cutwise._present.report.figures import Figure
 
 _DPI = 600  # What journals ask of line art.
@@ -32,7 +34,23 @@ def _drawn(figure: Figure) -> Canvas:
     return canvas
 
 
+def _one_above_another(drawn: Sequence[Chart]) -> Canvas:
+    canvas = Canvas(figsize=(9, 2.8 * len(drawn)), layout="constrained")
+    for row, chart in enumerate(drawn, 1):
+        drawing.draw(chart, canvas.add_subplot(len(drawn), 1, row))
+    return canvas
+
+
 def image(figure: Figure, kind: str) -> bytes:
+    return _saved(partial(_drawn, figure), kind, _DPI)
+
+
+def stacked(drawn: Sequence[Chart], kind: str) -> bytes:
+    """For a screen."""
+    return _saved(partial(_one_above_another, drawn), kind, 120)
+
+
+def _saved(draw: Callable[[], Canvas], kind: str, dpi: int) -> bytes:
     installed = {font.name for font in font_manager.fontManager.ttflist}
     style: dict[Any, object] = {
         "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed)],
@@ -43,7 +61,7 @@ def image(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        _drawn(figure).savefig(content, format=kind, dpi=_DPI, metadata=_NO_DATE[kind])
+        draw().savefig(content, format=kind, dpi=dpi, metadata=_NO_DATE[kind])
     if any("missing from" in str(one.message) for one in caught):
         warn("No installed font has every letter of the names, so a figure shows boxes for some.")
     return content.getvalue()

@@ -70,6 +70,8 @@ class _Writer:
     def _how(self, rule: Rule) -> str:
         goal = rule.goal
         if not goal._is_promised:
+            if rule.fixed:
+                return "with no guarantee for new cases"
             return "on this sample alone, with no guarantee for new cases"
         is_rate = goal._uses_one_class
         if goal._is_on_average:
@@ -88,7 +90,11 @@ class _Writer:
             )
         if not self._weights_cancel(rule):
             return f"{level}, by beta bounds with the variance of the weights {self.cite('korn')}"
-        if is_rate:
+        if goal._limits_alerts and goal._prevalence:
+            return f"{level}, by exact limits on both classes' rates {self.cite('clopper')}"
+        if rule.fixed:
+            return f"{level}, by one exact test {self.cite('clopper')}"
+        if is_rate or goal._limits_alerts:
             return f"{level}, by the order-statistic rule {self.cite('tong')}"
         return f"{level}, by exact tests that allow for the search {self.cite('angelopoulos2021')}"
 
@@ -97,7 +103,10 @@ class _Writer:
         for goal in dict.fromkeys(rule.goal for rule in rules):
             own = [rule for rule in rules if rule.goal == goal]
             for how in dict.fromkeys(map(self._how, own)):
-                yield f"A cut-off was chosen for {goal._describe()}, {how}."
+                done = "that had been set beforehand was taken" if own[0].fixed else "was chosen"
+                yield f"A cut-off {done} for {goal._describe()}, {how}."
+            if not goal._needs_labels:
+                yield "That assumes that the sample has the real mix of cases."
         subjects = [one for one in self.findings.subjects() if one.rules]
         if any(len(subject.rules) == 2 for subject in subjects):
             yield "Cases between the two cut-offs formed a grey zone."

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
-from cutwise._analyse.calibrators import Calibrator
-from cutwise._base import saved, text
+from cutwise._base import text
 from cutwise._base.arrays import Array, Floats
 from cutwise._base.errors import InputError, warn
 from cutwise._base.messages import Message, with_context
 from cutwise._base.progress import progress
-from cutwise._decide import group_names, loading
-from cutwise._decide.decision_rule import EVERYONE, DecisionRule
+from cutwise._count import group_names
+from cutwise._decide.decision_rule import EVERYONE
+from cutwise._decide.loading import Applicable
 from cutwise._present.workflows.writing import write_copy
 from cutwise._read import containers, detection_limits
 from cutwise._read.coding import require_same_levels
@@ -21,17 +20,9 @@ from cutwise._read.containers import Column
 from cutwise._read.files.dataset import Dataset
 from cutwise._read.scores import at_both_ends
 
-Applicable: TypeAlias = DecisionRule | Calibrator
-"""Its `_outcomes` are positions among its `_calls` or, if it has none, numbers of 0 or more."""
-
 _BLANK, _UNDECIDED = -2.0, -1.0
 _BYTES_PER_ROW, _MOST_ROWS = 100, 2**22
 _LEAVE_EMPTY = Message("drop_rows", " With {option.drop_missing}, such rows get an empty decision.")
-
-
-def load(path: Path) -> Applicable:
-    kinds: list[type[Applicable]] = [*loading.KINDS, Calibrator]
-    return saved.load(path, kinds, "rule or calibrator")
 
 
 def _known_groups(rule: Applicable, data: Dataset) -> dict[object, object]:

@@ -5,15 +5,29 @@ from typing import NamedTuple
 
 from cutwise._analyse.calibration import Calibration, calibration
 from cutwise._analyse.calibration_intervals import FIGURES
+from cutwise._analyse.calibrators import Calibrator, CalibratorMethod, fit_calibrator
+from cutwise._analyse.group_calibrators import GroupCalibrators, fit_calibrators
 from cutwise._base import text
 from cutwise._base.display import Table
 from cutwise._base.fields import Fields
 from cutwise._base.messages import Message
 from cutwise._count.counts import ScoreCounts
+from cutwise._count.tables import none_empty
 
 _HEADINGS = ("observed/expected", "intercept", "slope", "Brier score")
 """Of `FIGURES`."""
 _ONE_CLASS = Message("one_class", "Without both classes, the calibration is undefined.")
+
+
+def fit_to_table(
+    counts: ScoreCounts,
+    groups: Mapping[str, ScoreCounts | None],
+    method: CalibratorMethod,
+    prevalence: float | None,
+) -> Calibrator | GroupCalibrators:
+    if groups:
+        return fit_calibrators(none_empty(groups), method=method, prevalence=prevalence)
+    return fit_calibrator(counts, method=method, prevalence=prevalence)
 
 
 class ByGroup(NamedTuple):

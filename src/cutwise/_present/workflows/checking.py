@@ -1,12 +1,14 @@
 """A saved rule's check on a file of new cases."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
 from cutwise._base.errors import InputError, input_error, warn
+from cutwise._count import group_names
+from cutwise._count.counts import ScoreCounts
 from cutwise._count.origin import Origin
 from cutwise._count.tables import count_groups, count_score
-from cutwise._decide import group_names
 from cutwise._decide.checking import check
 from cutwise._decide.decision_rule import DecisionRule
 from cutwise._decide.group_rules import in_each_group
@@ -23,7 +25,14 @@ def judged_at(rule: DecisionRule, prevalence: float | Literal["sample"]) -> Deci
 def saved_columns(rule: DecisionRule) -> Origin:
     """If any member's limit is over clusters, its columns, since they name the clusters'."""
     members = (member.rule for member in rule._members())
-    return max(members, key=lambda member: member.unit == "cluster")._origin
+    origin = max(members, key=lambda member: member.unit == "cluster")._origin
+    if needs_labels(rule):
+        return origin
+    return origin._replace(label=None, positive=None, negative=())  # Every case counts.
+
+
+def needs_labels(rule: DecisionRule) -> bool:
+    return any(member.rule.goal._needs_labels for member in rule._members())
 
 
 def with_saved_design(request: Request, origin: Origin) -> Request:
@@ -42,15 +51,15 @@ def with_saved_design(request: Request, origin: Origin) -> Request:
     )
 
 
-def check_file(rule: DecisionRule, data: Dataset, confidence: float) -> Verdict:
-    """A single rule on a file with groups is checked in each of them."""
+def counts_by_group(
+    rule: DecisionRule, data: Dataset, without_rule: Collection[object]
+) -> dict[str, ScoreCounts]:
+    """Of the groups that have complete rows. Dropping leaves out those `without_rule` too."""
     _, lower_is_positive = rule._inputs
-    if not data.groups:
-        return check(rule, count_score(data, 0, lower_is_positive), confidence=confidence)
     group_names.require_apart_in_a_file(rule._groups())
     counted = count_groups(data, 0, lower_is_positive)
     filled = {group: own for group, own in counted.items() if own is not None}
-    skipped = [group for group in filled if group in rule._skipped_groups()]
+    skipped = [group for group in filled if group in without_rule]
     if skipped and len(skipped) < len(filled):
         fault = f"There is {group_names.no_rule(skipped, rule._groups())}."
         if not data.request.drop_missing:
@@ -63,6 +72,15 @@ def check_file(rule: DecisionRule, data: Dataset, confidence: float) -> Verdict:
         filled = {group: own for group, own in filled.items() if group not in skipped}
     if not filled:
         raise InputError(f"Every row of {data.name} has a missing value.")
-    verdict = check(in_each_group(rule, counted), filled, confidence=confidence)
+    return filled
+
+
+def check_file(rule: DecisionRule, data: Dataset, confidence: float) -> Verdict:
+    """A single rule on a file with groups is checked in each of them."""
+    _, lower_is_positive = rule._inputs
+    if not data.groups:
+        return check(rule, count_score(data, 0, lower_is_positive), confidence=confidence)
+    counts = counts_by_group(rule, data, rule._skipped_groups())
+    verdict = check(in_each_group(rule, data.groups), counts, confidence=confidence)
     # No group's counts know of the rows that lack a group, or whose group has no others.
     return replace(verdict, n_dropped=data.n_incomplete())

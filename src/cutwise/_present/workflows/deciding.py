@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
-from cutwise._base import text
-from cutwise._base.errors import InputError, input_error
+from cutwise._base.errors import input_error
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
-from cutwise._count.tables import count_groups, count_score
+from cutwise._count.tables import count_groups, count_score, none_empty
 from cutwise._decide.choosing import choose_threshold
 from cutwise._decide.choosing_groups import choose_thresholds
 from cutwise._decide.choosing_zones import choose_zone
 from cutwise._decide.decision_rule import DecisionRule, Member
 from cutwise._decide.goal import Goal
 from cutwise._decide.validating import DEFAULT_RESAMPLES, Validation, validate_rules
+from cutwise._present.workflows.question import as_meant
 from cutwise._read.source import Source
 
 TableCounts: TypeAlias = ScoreCounts | Mapping[str, ScoreCounts | None]
@@ -27,6 +27,12 @@ class Wish(NamedTuple):
     """None, one, or the two of a zone with the one that rules out first."""
     skip_small: bool = False
     validate: bool = False
+    fixed: Sequence[float | str] = ()
+    """The threshold, or a zone's two, if set beforehand."""
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.validate or not self.goals or any(goal._needs_labels for goal in self.goals)
 
     def checked(self, by: str | None) -> "Wish":
         """To be called before the data is read."""
@@ -36,6 +42,17 @@ class Wish(NamedTuple):
             )
         if self.validate and not self.goals:
             raise input_error("needs_goal", "{option.validate} goes with a goal.")
+        if self.fixed and not self.goals:
+            raise input_error(
+                "needs_goal",
+                "{option.fixed} goes with the limit that the threshold should meet.",
+            )
+        if self.fixed and self.validate:
+            raise input_error(
+                "nothing_to_validate",
+                "{option.validate} allows for the search for a threshold, and with {option.fixed} "
+                "there is none.",
+            )
         return self
 
 
@@ -45,13 +62,21 @@ def counts_to_choose_on(source: Source, lower_is_positive: bool) -> TableCounts:
     return count_score(source, 0, lower_is_positive)
 
 
+def _fixed(counts: TableCounts, wish: Wish) -> Any:
+    if not wish.fixed:
+        return None
+    one = next(filter(None, counts.values())) if isinstance(counts, Mapping) else counts
+    coding = sorted_counts_of(one, needs_labels=False).origin.coding
+    return [as_meant(given, coding, "--fixed") for given in wish.fixed]
+
+
 def _for_groups(counts: Mapping[str, ScoreCounts | None], wish: Wish) -> DecisionRule:
     filled = {group: own for group, own in counts.items() if own is not None}
     empty = [group for group in counts if group not in filled]
-    if empty and not (wish.skip_small and filled):
-        raise InputError(f"Every row of the group {text.names(empty)} has a missing value.")
+    if not (wish.skip_small and filled):
+        filled = none_empty(counts)
     goals: Any = wish.goals
-    rules = choose_thresholds(filled, goals, skip_small=wish.skip_small)
+    rules = choose_thresholds(filled, goals, skip_small=wish.skip_small, fixed=_fixed(counts, wish))
     reasons = dict.fromkeys(empty, "Every row has a missing value.")
     return replace(rules, skipped={**rules.skipped, **reasons})
 
@@ -60,9 +85,11 @@ def choose(counts: TableCounts, wish: Wish, prevalence: float | None) -> Decisio
     if isinstance(counts, Mapping):
         rule = _for_groups(counts, wish)
     elif len(wish.goals) == 2:
-        rule = choose_zone(counts, rule_out=wish.goals[0], rule_in=wish.goals[1])
+        rule = choose_zone(
+            counts, rule_out=wish.goals[0], rule_in=wish.goals[1], fixed=_fixed(counts, wish)
+        )
     else:
-        rule = choose_threshold(counts, wish.goals[0])
+        rule = choose_threshold(counts, wish.goals[0], fixed=_fixed(counts, wish))
     if prevalence is None:
         return rule
     return rule._with_members(lambda member: member._shown_at(prevalence))

@@ -19,8 +19,11 @@ MOST_TARGETS = 20
 class Typed(str):
     """A threshold as it was typed. Only the scores can tell a level's name from a number."""
 
-    def number(self) -> float:
-        return options.typed_number(self, "--threshold")
+
+def as_meant(given: float | str, coding: Coding, flag: str) -> float | str:
+    if isinstance(given, Typed) and not coding.levels:
+        return options.typed_number(given, flag)
+    return given
 
 
 def distinct(targets: Iterable[Target]) -> list[Target]:
@@ -76,6 +79,6 @@ class Question(NamedTuple):
 
     def threshold(self, score: int, coding: Coding) -> float | None:
         given = self.thresholds[score]
-        if isinstance(given, Typed) and not coding.levels:
-            given = given.number()
-        return None if given is None else coding.threshold(given, self.directions[score])
+        if given is None:
+            return None
+        return coding.threshold(as_meant(given, coding, "--threshold"), self.directions[score])

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cutwise._analyse.area_estimates import AucMethod
 from cutwise._base import options
-from cutwise._base.errors import InputError, UnattainableError, message_of
+from cutwise._base.errors import InputError, UnattainableError, input_error, message_of
 from cutwise._base.files import PathLike
 from cutwise._base.messages import PYTHON_OPTIONS, about, lines
 from cutwise._base.options import Missing, Prevalence
 from cutwise._count.counts import ScoreCounts
 from cutwise._decide.choosing_zones import checked_goals
+from cutwise._decide.fixed_thresholds import Fixed
 from cutwise._decide.goal import Goal
 from cutwise._present.evaluation import Evaluation
 from cutwise._present.report.findings import Findings, Outcome
@@ -76,6 +77,8 @@ def write_report(
             f"A report holds at most {MOST_VIEWS} combinations of score and group. evaluate takes "
             "more."
         )
+    if wish.fixed and len(question.directions) > 1:
+        raise input_error("fixed_for_one", "{option.fixed} is for a report on one score.")
     found = evaluate_source(source, question)
     outcomes = {name: _outcome(score, wish, question) for name, score in found.scores.items()}
     is_delong = question.interval == "delong"
@@ -88,7 +91,12 @@ def write_report(
 
 def _common_prevalence(goals: Sequence[Goal], prevalence: Prevalence) -> float | None:
     """The page has one prevalence, which a goal or the argument may state."""
-    stated = {goal._prevalence for goal in goals if goal._prevalence or goal._asserts_real_mix}
+    # An alert rate is for the real mix by default, so there "sample" may not have been meant.
+    stated = {
+        goal._prevalence
+        for goal in goals
+        if goal._prevalence or (goal._asserts_real_mix and not goal._limits_alerts)
+    }
     if prevalence is not None:
         stated.add(options.prevalence(prevalence))
     if len(stated) > 1:
@@ -125,6 +133,7 @@ def report(
     interval: AucMethod = "score",
     skip_small: bool = False,
     validate: bool = False,
+    fixed: Fixed | None = None,
     figures: PathLike | None = None,
     figure_format: FigureFormat | None = None,
     pos_label: object = None,
@@ -175,6 +184,8 @@ def report(
         As for `choose_thresholds`.
     validate : bool, default False
         Add what `validate` finds of each rule.
+    fixed : float, str or pair, optional
+        As for `choose_threshold`, or `choose_zone`. It takes one score.
     figures : str or path-like, optional
         A folder in which to write each figure as a file too. It needs the extra ``plot``.
     figure_format : {"png", "svg", "pdf"}, optional
@@ -225,7 +236,8 @@ def report(
     if stated is not None:
         goals = [one._at_prevalence(stated) for one in goals]
     flags = options.flag(skip_small, "skip_small"), options.flag(validate, "validate")
-    wish = Wish(goals, *flags).checked(by)
+    given: list[Any] = opening.as_list(fixed)
+    wish = Wish(goals, *flags, fixed=[] if fixed is None else given).checked(by)
     if confidence is None:
         confidence = max((one._confidence for one in goals if one._confidence), default=0.95)
     form = FileOptions(

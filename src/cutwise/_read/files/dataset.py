@@ -161,7 +161,7 @@ class Dataset:
 
     def _find_groups(self) -> list[str]:
         found = distinct(self.table, "by", self._sql["by"], self._present, MOST_GROUPS)
-        groups = sorted(value.cell for value in found)
+        groups = text.in_natural_order(value.cell for value in found)
         validation.check_groups(self._where("by"), len(groups))
         if len(set(map(text.fold, groups))) < len(groups):
             self.notes.append(

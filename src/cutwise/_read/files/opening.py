@@ -53,6 +53,7 @@ def _open_file(file: File) -> Table:
                 file = replace(file, path=_kept(packed, file.workspace))
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError(f"{file.name} is a damaged or cut-off gzip file.") from None
+    file.workspace.opened.append(file.path)
     return next(kind for kind in FORMATS if kind.recognises(file)).open_table(file)
 
 
@@ -61,6 +62,7 @@ def _open_parts(
 ) -> Table:
     paths.refuse_versioned(name, parts)
     if all(map(paths.is_parquet, parts)):
+        workspace.opened += parts
         return parquet.open_parts(parts, name, workspace, every_column=wanted.every_column)
     if other := next(
         (part for part in parts if part.suffix == ".parquet" or paths.is_parquet(part)), None

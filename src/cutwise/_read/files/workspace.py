@@ -53,6 +53,8 @@ class Workspace:
         except OSError as error:
             raise no_room(error.strerror) from None
         self._n_names = 0
+        self.opened: list[Path] = []
+        """Every input, or the copy of one that was piped or compressed."""
         self._database = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,

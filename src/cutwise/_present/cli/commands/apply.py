@@ -36,10 +36,11 @@ def apply(
 
     Every row is kept: with --drop-missing, one that has no score or no rule gets an empty cell.
     """
+    from cutwise._decide.loading import load_applicable
     from cutwise._present.cli import parsing
     from cutwise._present.workflows import applying, opening, writing
 
-    rule = applying.load(saved)
+    rule = load_applicable(saved)
     writing.check_name(target)
     opening.protect(target, *parsing.inputs(file, reading), saved, is_data=True)
     parsing.refuse(columns, "apply", *_UNUSED)
@@ -49,7 +50,9 @@ def apply(
     request = parsing.saved_request(columns, origin, lower=lower, by_group=rule._by_group)
     column = column or rule._output_column
 
-    with parsing.dataset(file, replace(request, every_column=True), reading) as data:
+    with parsing.dataset(
+        file, replace(request, every_column=True), reading, labelled=False
+    ) as data:
         totals = applying.apply(rule, data, column, target)
 
     output.write([_summary(totals, target)], totals, as_json=as_json)

@@ -19,7 +19,7 @@ def calibrate(
     columns: Columns,
     reading: Reading,
     save: Annotated[
-        Path | None, Option(metavar="FILE", help="Fit a calibrator and write it as JSON.")
+        Path | None, Option(metavar="FILE", help="Write a calibrator, or one for each group.")
     ] = None,
     method: Annotated[
         str | None, Option(metavar="logistic|isotonic|beta", help="Default logistic.")
@@ -34,12 +34,10 @@ def calibrate(
     from cutwise._count.tables import count_groups, count_score
     from cutwise._present.cli import parsing
     from cutwise._present.workflows import opening
-    from cutwise._present.workflows.calibrating import ByGroup
+    from cutwise._present.workflows.calibrating import ByGroup, fit_to_table
 
     prevalence = parsing.stated_prevalence(columns.prevalence)
     if save is not None:
-        if columns.by:
-            raise InputError("--save writes one calibrator for all cases. Leave out --by.")
         opening.protect(save, *parsing.inputs(file, reading))
     elif method is not None:
         raise InputError("--method is for the calibrator that --save writes.")
@@ -53,12 +51,13 @@ def calibrate(
     fields = counts.to_dict()
     parts: list[Part] = [f"{sample.origin.score}: {sample.describe()}"]
     notes: list[str] = []
-    if save is None or not not_probabilities(sample):  # A calibrator takes any scores.
+    is_judged = save is None or not not_probabilities(sample)  # A calibrator takes any scores.
+    if is_judged:
         judged = cw.calibration(counts, prevalence=prevalence)
         fields |= judged.to_dict()
         parts.append(judged._table())
         notes += judged._all_notes()
-    if groups:
+    if groups and is_judged:
         each = ByGroup.of(groups, prevalence)
         fields["groups"] = each.to_dict()
         parts += ["", each.table(sample.origin.by or "")]
@@ -66,13 +65,17 @@ def calibrate(
         if prevalence is not None:
             parts.append("Every group is judged at that one prevalence.")
     if save is not None:
-        calibrator = cw.fit_calibrator(counts, method=chosen, prevalence=prevalence)
+        calibrator = fit_to_table(counts, groups, chosen, prevalence)
         calibrator.save(save)
         fields["calibrator"] = calibrator
-        parts.append(f"{calibrator}. Saved to {save}.")
+        if groups:
+            parts += ["", *calibrator._parts(), f"Saved to {save}."]
+        else:
+            parts.append(f"{calibrator}. Saved to {save}.")
         if columns.prevalence is None:
+            whose = "each group's own" if groups else "the sample's"
             parts.append(
-                "That is the sample's prevalence. If it will be used at another, give --prevalence."
+                f"That is {whose} prevalence. If it will be used at another, give --prevalence."
             )
 
     output.write(parts, fields, as_json=as_json)

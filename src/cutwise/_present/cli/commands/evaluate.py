@@ -1,7 +1,11 @@
 """`cutwise evaluate`."""
 
+from typing import Annotated
+
+from typer import Option
+
 from cutwise._present.cli import output
-from cutwise._present.cli.options import Columns, Confidence, Figures, File, Json, Reading
+from cutwise._present.cli.options import Columns, Confidence, Figures, File, Json, Reading, share
 
 
 def evaluate(
@@ -11,13 +15,35 @@ def evaluate(
     reading: Reading,
     figures: Figures,
     confidence: Confidence = 0.95,
+    no_worse_by: Annotated[
+        float | None,
+        Option(
+            parser=share,
+            metavar="MARGIN",
+            help="Exit with 4 unless the first score is shown to be within this of the second, or "
+            "better: at each --at, or else in AUC.",
+        ),
+    ] = None,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Measure scores: areas with intervals, rates at a threshold or target, and comparisons."""
     from cutwise._present.cli import parsing
+    from cutwise._present.workflows import gating
     from cutwise._present.workflows.evaluating import evaluate_source
 
     question = parsing.question(columns, figures, confidence)
+    if no_worse_by is not None:
+        no_worse_by = gating.checked_margin(no_worse_by, columns.score or [])
     with parsing.dataset(file, parsing.request(columns), reading, several=True) as data:
         found = evaluate_source(data, question)
-    output.show(found, as_json=as_json)
+    if no_worse_by is None:
+        output.show(found, as_json=as_json)
+        return 0
+
+    gate = gating.Gate.of(found, no_worse_by)
+    parts = [*found._parts(), "", *gate.sentences()]
+    output.write(parts, found.to_dict() | {"gate": gate.to_dict()}, as_json=as_json)
+    output.notes(found.notes)
+    if columns.by or figures.threshold:
+        output.notes(["The gate is on all cases together, and takes no account of --threshold."])
+    return 0 if gate.is_open else output.FAILED

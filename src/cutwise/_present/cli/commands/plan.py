@@ -11,7 +11,7 @@ import cutwise as cw
 from cutwise._base import text
 from cutwise._base.errors import InputError
 from cutwise._present.cli import output
-from cutwise._present.cli.goal_options import Goals, OnAverage, RateLimits
+from cutwise._present.cli.goal_options import Budget, Goals, OnAverage, RateLimits
 from cutwise._present.cli.options import Json, flag, option, share
 
 _DEFAULT_POWER = 0.8
@@ -25,6 +25,8 @@ class _Plan(NamedTuple):
 
     @property
     def noun(self) -> str:
+        if self.goal._limits_alerts:
+            return "case"
         return "negative" if self.goal._limits_false_positives else "positive"
 
 
@@ -57,9 +59,10 @@ def _sentences_on_average(plans: list[_Plan], where: str) -> list[str]:
     for one in plans:
         chance = math.ceil(100 * conformal.exceedance(one.sample_size, one.goal.limit))
         lines.append(
-            f"{text.plural(one.sample_size, one.noun)} are needed{where} for a "
-            f"{one.goal._asked_for()} on average over studies. That is no promise for one study: "
-            f"at that size, up to {chance}% of them give a rule that misses the limit."
+            f"{text.plural(one.sample_size, one.noun)} are needed{where} for "
+            f"{text.with_article(one.goal._asked_for())} on average over studies. That is no "
+            f"promise for one study: at that size, up to {chance}% of them give a rule that "
+            "misses the limit."
         )
     return lines
 
@@ -74,13 +77,16 @@ def _sentences(plans: list[_Plan], n_groups: int, confidence: float, power: floa
     at_once = {1: "", 2: ", both at once"}.get(n_limits, ", all at once")
     lines = []
     for one in plans:
+        allowed = f"get {one.allowed_errors:,} of them wrong"
+        if one.goal._limits_alerts:
+            allowed = f"flag {one.allowed_errors:,} of them"
         lines.append(
-            f"{text.plural(one.sample_size, one.noun)} are needed{where} for a "
-            f"{one.goal._asked_for()} with {text.stated(confidence)} confidence{at_once}. "
-            f"The threshold may get {one.allowed_errors:,} of them wrong."
+            f"{text.plural(one.sample_size, one.noun)} are needed{where} for "
+            f"{text.with_article(one.goal._asked_for())} with {text.stated(confidence)} "
+            f"confidence{at_once}. The threshold may {allowed}."
         )
         if one.expected is not None:
-            rate, true = "error rate", one.expected
+            rate, true = "alert rate" if one.goal._limits_alerts else "error rate", one.expected
             if one.goal._is_restated:
                 (_, rate), true = one.goal._limited_rate(), options.complement(one.expected)
             lines.append(
@@ -151,6 +157,7 @@ def _plan_interval(
 def plan(
     ctx: typer.Context,
     limits: RateLimits,
+    budget: Budget,
     interval: Interval,
     confidence: Annotated[
         float | None, Option(parser=share, metavar="LEVEL", help="Default 0.95.")
@@ -177,7 +184,7 @@ def plan(
     from cutwise._base import options
     from cutwise._decide.planning import MOST_LIMITS
 
-    given = Goals(**vars(limits), confidence=confidence, on_average=on_average)
+    given = Goals(**vars(limits), **vars(budget), confidence=confidence, on_average=on_average)
     has_limit, confidence = bool(given.parsed(None)), given.level()
     if interval != Interval():
         if has_limit or power is not None or groups != 1:
@@ -215,6 +222,7 @@ def plan(
     fields = {
         "n_pos": sizes.get("positive"),
         "n_neg": sizes.get("negative"),
+        **({"n_total": sizes["case"]} if "case" in sizes else {}),
         "plans": [
             {"goal": one.goal, "sample_size": one.sample_size, "allowed_errors": one.allowed_errors}
             for one in plans

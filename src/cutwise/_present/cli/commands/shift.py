@@ -31,13 +31,13 @@ def shift(
     --join and two lists of scores are for the reference.
     """
     from cutwise._count.counts import sorted_counts_of
-    from cutwise._count.tables import count_score
+    from cutwise._count.tables import count_groups, count_score
     from cutwise._present.cli import parsing
     from cutwise._present.workflows import opening, shifting
     from cutwise._read.files.opening import is_workbook
     from cutwise._read.levels import Stated
 
-    parsing.refuse(columns, "shift", "by", "prevalence")
+    parsing.refuse(columns, "shift", "prevalence")
     if reading.positive_scores is not None and new is None:
         reference, new = None, reference
     if new is None:
@@ -52,7 +52,10 @@ def shift(
     elif has_sheets and not is_workbook(new):
         of_new = replace(of_new, sheet=None)
 
-    before = parsing.counts(reference, columns, reading)
+    lower = parsing.directions(columns)[0]
+    with parsing.dataset(reference, parsing.request(columns), reading) as data:
+        before = count_score(data, 0, lower)
+        groups_before = count_groups(data, 0, lower) if data.groups else {}
     origin = sorted_counts_of(before).origin
     request = replace(
         parsing.request(replace(columns, label=origin.label, score=[origin.score or ""])),
@@ -61,9 +64,18 @@ def shift(
     )
     with parsing.dataset(new, request, of_new) as data:
         output.notes(opening.absent_columns(origin, data))
-        after = count_score(data, 0, before.lower_is_positive)
+        after = count_score(data, 0, lower)
+        groups_after = count_groups(data, 0, lower) if data.groups else {}
     for name, counts in (reference or "the lists", before), (new, after):
         if counts.n_dropped:
             output.notes([f"{text.plural(counts.n_dropped, 'row')} of {name} dropped."])
 
-    output.show(shifting.find_shift(before, after), as_json=as_json)
+    found = shifting.find_shift(before, after)
+    parts, fields, notes = found._parts(), found.to_dict(), list(found._all_notes())
+    if groups_before:
+        each = shifting.ByGroup.of(groups_before, groups_after)
+        parts += ["", each.table(origin.by or "")]
+        fields["groups"] = each.findings
+        notes += each.notes
+    output.write(parts, fields, as_json=as_json)
+    output.notes(notes)

@@ -40,7 +40,9 @@ def threshold(
         opening.protect(save, *parsing.inputs(file, reading))
     directions = parsing.directions(columns)
 
-    with parsing.dataset(file, parsing.request(columns), reading) as data:
+    with parsing.dataset(
+        file, parsing.request(columns), reading, labelled=wish.needs_labels
+    ) as data:
         counts = deciding.counts_to_choose_on(data, directions[0])
     rule = deciding.choose(counts, wish, parsing.stated_prevalence(columns.prevalence))
     validated = deciding.validations(counts, rule, 0.95) if wish.validate else {}

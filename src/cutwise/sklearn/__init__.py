@@ -1,23 +1,22 @@
 """A scikit-learn classifier whose threshold meets a cutwise goal."""
 
-import math
 from collections.abc import Callable
-from typing import Any, Literal, Self, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
 from cutwise._base import options, text
-from cutwise._base.arrays import Array, Bools, Values
+from cutwise._base.arrays import Array, Values
 from cutwise._base.errors import InputError, UnattainableError
 from cutwise._base.extras import needs
-from cutwise._count.counts import tabulate
-from cutwise._decide.choosing import choose_threshold
+from cutwise._base.messages import Message
+from cutwise._count.counts import ScoreCounts, sorted_counts_of, tabulate
+from cutwise._decide.choosing import choose_threshold, measured_on
 from cutwise._decide.goal import Goal, checked_goal
 from cutwise._decide.rule import Rule
-from cutwise._read import containers
 
 with needs("sklearn"):
-    from sklearn import get_config
     from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
     from sklearn.frozen import FrozenEstimator
     from sklearn.utils import (
@@ -28,16 +27,25 @@ with needs("sklearn"):
         get_tags,
         indexable,
     )
+    from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import check_is_fitted
 
-__all__ = ["ThresholdClassifier"]
+    from cutwise.sklearn import _fit_params, _splits
+    from cutwise.sklearn._scorer import rate_at_target as rate_at_target
+    from cutwise.sklearn._scorer import scorer
+    from cutwise.sklearn._splits import Split
+
+__all__ = ["ThresholdClassifier", "scorer"]
+
+_OUT_OF_FOLD = Message(
+    "out_of_fold",
+    "The threshold was chosen on the scores of models that each saw part of the rows, and is used "
+    "with one that saw them all. So its rates are approximate, as is any guarantee.",
+)
 
 Method = TypeVar("Method", bound=Callable[..., Array])
-
-# Class weights are often rounded, or made for all rows and then used on a fold.
-_NEAR_BALANCE = 0.1
 
 
 def _inner_has(method: str) -> Callable[[Method], Method]:
@@ -48,36 +56,6 @@ def _inner_has(method: str) -> Callable[[Method], Method]:
 
     decorator: Callable[[Method], Method] = available_if(has_it)
     return decorator
-
-
-def _rows(values: object, index: Array) -> object:
-    return None if values is None else _safe_indexing(values, index)
-
-
-def _names_for_weights(estimator: BaseEstimator) -> set[str]:
-    """With metadata routing, the classifier or a step may ask for them under an alias."""
-    if not get_config()["enable_metadata_routing"]:
-        return {"sample_weight"}
-    steps = [estimator, *estimator.get_params().values()]
-    routes = (step.get_metadata_routing() for step in steps if isinstance(step, BaseEstimator))
-    requests = (getattr(route, "fit", None) for route in routes)
-    aliases = (request.requests.get("sample_weight") for request in requests if request)
-    return {"sample_weight", *(alias for alias in aliases if isinstance(alias, str))}
-
-
-def _vary_in_a_class(weights: Array, positive: Bools) -> bool:
-    return any(len(np.unique(weights[own & (weights > 0)])) > 1 for own in (positive, ~positive))
-
-
-def _balance_classes(weights: Array, positive: Bools) -> bool:
-    """Whether they give both classes the same total, or bring unequal ones near that."""
-    if not weights.sum() > 0 or len(np.unique(weights[weights > 0])) == 1:
-        return False
-    weighted_prevalence = float(np.average(positive, weights=weights))
-    if math.isclose(weighted_prevalence, 0.5, abs_tol=1e-6):
-        return True
-    rows_are_uneven = abs(float(positive.mean()) - 0.5) > _NEAR_BALANCE
-    return rows_are_uneven and abs(weighted_prevalence - 0.5) <= _NEAR_BALANCE
 
 
 def _index_of_positive(classes: Array, y: Array, pos_label: object) -> int:
@@ -108,8 +86,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         Such as ``MaxFPR(0.05)``.
     holdout : float, default 0.5
         The share held out of each class that the goal needs. `MaxFPR` needs only negatives and
-        `MaxFNR` only positives; all of the other class is used for training, unless sampling
-        weights vary within a class. With clusters, it is a share of the clusters.
+        `MaxFNR` only positives, unless sampling weights vary within a class. Of the other class at
+        most a fifth is held out, to measure its error rate. With clusters, it is a share of them.
     random_state : int or numpy.random.RandomState, optional
         For the split.
     pos_label : object, optional
@@ -118,11 +96,15 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         What a `sample_weight` or `step__sample_weight` given to `fit` is. "sampling" weights make
         the rows stand for future cases, so the threshold uses them too. "training" weights, such
         as those that balance the classes, go to the classifier alone.
+    cv : int, splitter or iterable of splits, optional
+        For data too scarce to hold any out. The threshold is chosen on out-of-fold scores, the
+        classifier is then fitted to all rows, and the guarantee is "approximate". A number gives
+        shuffled, stratified folds that keep clusters whole. `holdout` is then not used.
 
     Attributes
     ----------
     rule_ : Rule
-        The rule on the positive class's score.
+        The rule on the positive class's score, with both error rates on rows it did not train on.
     estimator_ : classifier
         The fitted classifier.
     classes_ : numpy.ndarray
@@ -131,9 +113,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     Notes
     -----
     A goal's guarantee assumes that the held-out rows are like future ones and played no part in
-    making the model [1]_. So the model is not refitted on all rows afterwards. Put any step that
-    learns from the labels, or resamples, inside `estimator`. After a search over models, freeze the
-    winner and fit again on fresh rows.
+    making the model [1]_. So without `cv`, the model is not refitted on all rows afterwards. Put
+    any step that learns from the labels, or resamples, inside `estimator`, and keep any `eval_set`
+    apart from X. After a search over models, freeze the winner and fit again on fresh rows.
 
     References
     ----------
@@ -157,7 +139,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     estimator_: BaseEstimator
     classes_: Array
 
-    weights = "sampling"  # For estimators that were pickled without it.
+    # For estimators that were pickled without them.
+    weights = "sampling"
+    cv: object = None
+
+    __metadata_request__fit: ClassVar = {"cluster": True, "sample_weight": True}
 
     def __init__(
         self,
@@ -168,6 +154,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         random_state: int | np.random.RandomState | None = None,
         pos_label: object = None,
         weights: Literal["sampling", "training"] = "sampling",
+        cv: object = None,
     ) -> None:
         self.estimator = estimator
         self.goal = goal
@@ -175,79 +162,70 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.random_state = random_state
         self.pos_label = pos_label
         self.weights = weights
+        self.cv = cv
 
-    def _sampling_weights(self, params: dict[str, Any], positive: Bools) -> Array | None:
-        """The weights for the threshold, wherever in the classifier they are bound for."""
-        names = _names_for_weights(self.estimator)
-        given = {  # A pipeline takes a step's parameter as step__name.
-            name: value
-            for name, value in params.items()
-            if name.rpartition("__")[2] in names and np.ndim(value)
-        }
-        if options.choice(self.weights, "weights", ("sampling", "training")) == "training":
-            if given and isinstance(self.estimator, FrozenEstimator):
-                raise InputError(
-                    'A frozen classifier is not trained, so weights="training" would ignore them.'
-                )
-            return None
-        if not given:
-            return None
-        weights, *others = (containers.complete(value, name) for name, value in given.items())
-        if not all(np.array_equal(weights, other) for other in others):
-            raise InputError(
-                f"{text.listing(given)} differ, so they cannot all be sampling weights. If they "
-                'are only for training, give weights="training".'
-            )
-        if len(weights) != len(positive):
-            raise InputError(
-                f"The lengths differ: y has {len(positive):,} and sample_weight {len(weights):,}."
-            )
-        if self.goal._takes_sample_prevalence and _balance_classes(weights, positive):
-            raise InputError(
-                "These weights balance the classes, so as sampling weights they would set the "
-                f"prevalence to {text.percent(np.average(positive, weights=weights))}, where the "
-                f'rows have {text.percent(positive.mean())}. Give weights="training" to keep them '
-                "from the threshold, or state the goal's prevalence as a number."
-            )
-        return weights
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Where scikit-learn's metadata routing sends what `fit` is given.
 
-    def _held_out(self, positive: Bools, cluster: Values | None, weights: Array | None) -> Bools:
-        """Which rows are kept for the threshold. A cluster is never split."""
-        share = options.share(self.holdout, "holdout")
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+            To the classifier's `fit` and to any splitter. The threshold itself asks for `cluster`
+            and `sample_weight`.
+        """
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router.add(
+            estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
+        )
+        if hasattr(self.cv, "split"):
+            router.add(
+                splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split")
+            )
+        return router
+
+    def _splits(
+        self,
+        X: object,
+        y: Array,
+        positive: Array,
+        needed: tuple[bool, ...],
+        cluster: Array | None,
+        params: dict[str, Any],
+    ) -> list[Split]:
         random = check_random_state(self.random_state)
-        if cluster is None:
-            unit_of_row = np.arange(len(positive))
-        else:
-            _, unit_of_row = np.unique(np.asarray(cluster), return_inverse=True)
+        if self.cv is not None:
+            return _splits.folds(self.cv, X, y, cluster, params, random)
+        share = options.share(self.holdout, "holdout")
+        split = _splits.held_out(self.goal, needed, positive, cluster, share, random)
+        if not np.isin(positive[split.test], needed).any():
+            raise UnattainableError("There are too few rows to hold any out for the threshold.")
+        return [split]
 
-        # Where weights vary, one class alone may not show which cases were rarely sampled.
-        varying = weights is not None and _vary_in_a_class(weights, positive)
-        needed = (True, False) if varying else self.goal._classes
-        # For each unit, whether it has cases of that class and the class is needed.
-        gives_pos = (np.bincount(unit_of_row, positive) > 0) & (True in needed)
-        gives_neg = (np.bincount(unit_of_row, ~positive) > 0) & (False in needed)
-        if self.goal._asserts_real_mix:
-            # The proof at the sample's own prevalence needs a plain random split.
-            strata = [gives_neg | gives_pos]
-        else:
-            strata = [gives_neg & ~gives_pos, gives_pos & ~gives_neg, gives_neg & gives_pos]
+    def _trained(
+        self, X: object, y: Array, splits: list[Split], params: dict[str, Any], index: int
+    ) -> tuple[BaseEstimator, Array]:
+        """The classifier to keep, and each test row's score from one that never saw it."""
 
-        held = np.zeros(unit_of_row.max() + 1, bool)
-        for stratum in strata:
-            members = random.permutation(np.flatnonzero(stratum))
-            wanted = math.ceil(len(members) * options.decimal(share))
-            size = min(wanted, len(members) - 1)  # One is always left for training.
-            held[members[:size]] = True
-        return np.asarray(held[unit_of_row])
+        def fitted(rows: Array) -> BaseEstimator:
+            if len(np.unique(y[rows])) < 2:
+                raise InputError("There are too few rows to leave both classes for training.")
+            own = _fit_params.for_rows(params, rows, len(y))
+            return clone(self.estimator).fit(_safe_indexing(X, rows), y[rows], **own)
 
-    def _trained(self, X: object, y: Array, train: Array, params: dict[str, Any]) -> BaseEstimator:
-        """A copy of the classifier, fitted to the rows in `train`."""
-        per_row = {
-            name: _rows(np.asarray(value), train)
-            for name, value in params.items()
-            if np.shape(value)[:1] == (len(y),)
-        }
-        return clone(self.estimator).fit(_rows(X, train), y[train], **(params | per_row))
+        scores = []
+        for train, test in splits:
+            estimator = fitted(train)
+            scores.append(_scores(estimator, _safe_indexing(X, test), index))
+        if self.cv is not None:
+            estimator = fitted(np.arange(len(y)))
+        return estimator, np.concatenate(scores)
+
+    def _held_out_rule(self, counts: ScoreCounts, goal: Goal) -> Rule:
+        try:
+            return choose_threshold(counts, goal)
+        except UnattainableError as error:
+            why = f" Only held-out rows count: holdout is {self.holdout}. With cv=5, all would."
+            raise error._with_context(after=why) from None
 
     def fit(self, X: object, y: Values, *, cluster: Values | None = None, **params: Any) -> Self:
         """Fit the classifier and choose the threshold.
@@ -262,8 +240,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             An identifier shared by rows that are not independent. A cluster is never split
             between training and the threshold.
         **params : dict
-            For the classifier's `fit`. Those with a value for each row are cut to the training
-            rows. Sampling weights among them are also used for the threshold: see `weights`.
+            For the classifier's `fit`, such as `eval_set`. Those with a value for each row are cut
+            to the training rows. Sampling weights among them are also used for the threshold: see
+            `weights`. With metadata routing, each goes where it is requested.
 
         Returns
         -------
@@ -290,33 +269,48 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         index = _index_of_positive(classes, labels, self.pos_label)
         positive = labels == classes[index]
 
-        weights = self._sampling_weights(params, positive)
+        clusters = None if cluster is None else np.asarray(cluster)
+        weights = _fit_params.sampling_weights(self.estimator, goal, self.weights, params, positive)
+        needed = _splits.classes_needed(goal, positive, weights)
         if frozen:
-            held, estimator = np.arange(len(labels)), self.estimator
+            if self.cv is not None:
+                raise InputError("A frozen classifier is not trained, so it takes no cv.")
+            _fit_params.refuse_unknown(self.estimator, params)
+            estimator, held = self.estimator, np.arange(len(labels))
+            scores = _scores(estimator, X, index)
         else:
-            is_held = self._held_out(positive, cluster, weights)
-            held = np.flatnonzero(is_held)
-            estimator = self._trained(X, labels, np.flatnonzero(~is_held), params)
-        if not len(held):
-            raise UnattainableError("There are too few rows to hold any out for the threshold.")
-        counts = tabulate(
-            labels[held],
-            _scores(estimator, _rows(X, held), index),
-            pos_label=classes[index],
-            sample_weight=None if weights is None else weights[held],
-            cluster=None if cluster is None else np.asarray(cluster)[held],
-        )
-        n_held = {True: counts.n_pos, False: counts.n_neg}
-        if weights is not None and any(n_held[needed] == 0 for needed in goal._classes):
+            own_params, split_params = _fit_params.routed(self, params)
+            splits = self._splits(X, labels, positive, needed, clusters, split_params)
+            estimator, scores = self._trained(X, labels, splits, own_params, index)
+            held = np.concatenate([one.test for one in splits])
+
+        def counts_of(kept: Array | slice) -> ScoreCounts:
+            rows = held[kept]
+            return tabulate(
+                labels[rows],
+                scores[kept],
+                pos_label=classes[index],
+                sample_weight=None if weights is None else weights[rows],
+                cluster=None if clusters is None else clusters[rows],
+            )
+
+        with_weight = positive[held] if weights is None else positive[held][weights[held] > 0]
+        if weights is not None and not np.isin(goal._classes, with_weight).all():
             raise InputError(
                 "No held-out row of a class that the goal needs has a sample_weight above 0."
             )
-        try:
-            self.rule_ = choose_threshold(counts, goal)
-        except UnattainableError as error:
-            why = "" if frozen else f" Only held-out rows count: holdout is {self.holdout}."
-            raise error._with_context(after=why) from None
-        self.estimator_, self.classes_, self._positive_index = estimator, classes, index
+        if frozen:
+            rule = choose_threshold(counts_of(slice(None)), goal)
+        elif self.cv is not None:
+            rule = _as_approximate(choose_threshold(counts_of(slice(None)), goal))
+        else:
+            rule = self._held_out_rule(counts_of(np.isin(positive[held], needed)), goal)
+            if len(needed) == 1:  # The classes were held out in other shares than they have in y.
+                prevalence = float(f"{np.average(positive, weights=weights):.4g}")
+                all_held = sorted_counts_of(counts_of(slice(None)))
+                rule = measured_on(rule, all_held, prevalence if 0 < prevalence < 1 else None)
+        self.rule_, self.estimator_ = rule, estimator
+        self.classes_, self._positive_index = classes, index
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)  # An earlier fit may have left one.
             if hasattr(estimator, name):
@@ -383,6 +377,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
         return tags
+
+
+def _as_approximate(rule: Rule) -> Rule:
+    guarantee = "approximate" if rule.goal._is_promised else rule.guarantee
+    return replace(rule, guarantee=guarantee, notes=(*rule.notes, _OUT_OF_FOLD))
 
 
 def _scores(estimator: BaseEstimator, X: object, index: int) -> Array:

@@ -5,12 +5,16 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
+import numpy as np
+
 from cutwise._base import text
+from cutwise._base.arrays import Array, Values
 from cutwise._base.errors import InputError
+from cutwise._base.saved import Record
 from cutwise._count.counts import sorted_counts_of
 from cutwise._count.sorted_counts import SortedCounts
-from cutwise._read import validation
-from cutwise._read.containers import plain_value
+from cutwise._read import containers, validation
+from cutwise._read.containers import Column, plain_value
 
 RESPELLINGS = (
     (r"^\s+|\s+$", ""),
@@ -65,13 +69,50 @@ def no_rule(unseen: Collection[object], known: Collection[object]) -> str:
     return f"no rule for the {groups} {text.names(unseen)}, only for {text.names(known)}"
 
 
+def own_names(names: Collection[object], known: Collection[object]) -> list[object]:
+    """The known group for each of these, which must all have one."""
+    found = matched(names, known)
+    if unseen := [name for name in names if name not in found]:
+        raise InputError(f"There is {no_rule(unseen, known)}.")
+    return [found[name] for name in names]
+
+
+def rows_of(groups: Values, n: int, known: Collection[object]) -> dict[object, Array | slice]:
+    """Each known group's rows, from the groups that a user gave beside n scores."""
+    names, missing = containers.column([groups] if np.isscalar(groups) else groups, "groups")
+    containers.refuse_missing(missing, "groups", "Remove or fill those rows first.")
+    if len(names) != n:
+        raise InputError(f"The lengths differ: scores has {n:,} and groups {len(names):,}.")
+    found, codes = containers.factorize(names, "groups")
+    rows = containers.rows_by_code(Column(codes, None), len(found))
+    return dict(zip(own_names(found, known), rows, strict=True))
+
+
+def require_savable(groups: Collection[object]) -> None:
+    for group in groups:
+        if not isinstance(group, str | int | float):
+            raise InputError(f"The group {group!r} cannot be saved: name it with text or a number.")
+
+
+def saved_members(record: Record, key: str) -> dict[object, Record]:
+    """Each group's own record. `groups` keeps the names' types, which JSON keys cannot."""
+    groups, members = record.raw("groups", list), record.child(key)
+    are_names = not any(isinstance(group, list | dict) for group in groups)
+    if not (groups and are_names and sorted(map(str, groups)) == sorted(members.fields)):
+        raise InputError(f"its groups and its {key} do not match.")
+    return {group: members.child(str(group)) for group in groups}
+
+
 def samples_by_group(counts: object) -> dict[object, SortedCounts]:
     """A user's mapping from groups to counts, with NumPy's scalars as Python's own."""
     if not isinstance(counts, Mapping) or not counts:
         raise InputError(
             "Expected a mapping from each group to its counts, with at least one group."
         )
-    samples = {plain_value(group): sorted_counts_of(own) for group, own in counts.items()}
+    samples = {
+        plain_value(group): sorted_counts_of(own, needs_labels=False)
+        for group, own in counts.items()
+    }
     if len({str(group) for group in samples}) < len(samples):
         raise InputError("Two groups have the same name, one as text and one as a number.")
     return samples

@@ -1,0 +1,1 @@
+"""Watching a rule batch after batch, with an alarm that is rarely ever false."""

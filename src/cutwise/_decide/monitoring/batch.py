@@ -1,0 +1,129 @@
+"""What one batch shows of one limit, or why it is outside the proof."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cutwise._analyse.at_threshold import cases_in_cells
+from cutwise._analyse.design import cells_by_cluster, design_of
+from cutwise._analyse.rates import Cells
+from cutwise._base.arrays import Floats
+from cutwise._base.errors import input_error
+from cutwise._base.messages import Message
+from cutwise._count.sorted_counts import SortedCounts
+from cutwise._decide import betting_bounds
+from cutwise._decide.goal import Constraint, LimitGoal
+from cutwise._decide.monitoring.martingale import Bets
+from cutwise._decide.rule import Rule
+
+NO_CASES = Cells(0.0, 0.0, 0.0, 0.0)
+_NO_LABELS = Message(
+    "batch_unlabelled", "This batch has no labels, so it cannot raise the alarm on an error rate."
+)
+_NO_CASES = Message("batch_without_cases", "This batch lacks the cases that would test the limit.")
+
+
+class Observation(NamedTuple):
+    cells: Cells = NO_CASES
+    """In cases. Over clusters, each one's rows add up to 1."""
+    n: float = 0
+    """The cases or clusters that bear on the limit."""
+    log_factors: Floats | None = None
+    """None if there was nothing to bet on."""
+    note: str | None = None
+
+
+def _bets(rule: Rule, limit: Constraint) -> Bets:
+    cells = np.array(rule.confusion._cells)
+    n = rule.sample.n_pos + rule.sample.n_neg
+    cases = cells * (n / cells.sum() if n else 0)
+    # The shares in the rule's own sample, kept off 0 and 1 by half a case.
+    usual = ((wrong @ cases + 0.5) / ((wrong + right) @ cases + 1) for wrong, right in limit.shares)
+    return Bets.against(limit, tuple(map(float, usual)))
+
+
+def _refuse_outside_the_proof(
+    rule: Rule, goal: LimitGoal, sample: SortedCounts, *, new_clusters: bool
+) -> None:
+    if not design_of(sample).weights_cancel(across_classes=goal._asserts_real_mix):
+        raise input_error(
+            "monitor_weights",
+            "The alarm's proof does not cover sampling weights that vary{where}. Label a plain "
+            "random sample of the cases, and leave out {option.sample_weight}.",
+            where="" if goal._asserts_real_mix else " within a class",
+        )
+    if not sample.n_clusters:
+        return
+    if not new_clusters:
+        raise input_error(
+            "monitor_clusters",
+            "The alarm's proof does not cover clusters that recur from batch to batch. If every "
+            "cluster lies wholly in one batch, say so with {option.new_clusters}.",
+        )
+    if sample.n_clusters == sample.n:  # Then the cases are independent.
+        return
+    if rule.unit != "cluster":
+        raise input_error(
+            "monitor_clusters",
+            "This rule's limit is over independent cases, but these come in clusters. Choose the "
+            "rule with {option.cluster}, or keep one random row of each cluster.",
+        )
+    if goal._prevalence is not None:
+        raise input_error(
+            "monitor_clusters",
+            "The alarm's proof does not cover clusters at a stated prevalence. If the batches have "
+            "the real mix, judge them with {option.sample_prevalence}.",
+        )
+
+
+def _of_clusters(goal: LimitGoal, sample: SortedCounts, edge: int, bets: Bets) -> Observation:
+    ((wrong, right),) = goal._constraint().shares
+    betting_bounds.refuse_weights(sample, *goal._classes)
+    cells = cells_by_cluster(sample, edge, weighted=False)
+    if goal._uses_one_class:  # Its limit is on the clusters' own rates within that class.
+        cells = cells * (wrong + right)
+    cells = cells[cells @ (wrong + right) > 0]
+    if not len(cells):
+        return Observation(note=_NO_CASES)
+    cells /= cells.sum(axis=1, keepdims=True)
+    factors = bets.log_factors_of_clusters(cells @ wrong, cells @ right)
+    return Observation(Cells(*cells.sum(axis=0).tolist()), len(cells), factors)
+
+
+def observe(rule: Rule, sample: SortedCounts, edge: int, *, new_clusters: bool) -> Observation:
+    goal = rule.goal._to_check()
+    if goal._needs_labels and not sample.origin.labelled:
+        return Observation(note=_NO_LABELS)
+    _refuse_outside_the_proof(rule, goal, sample, new_clusters=new_clusters)
+    limit, are_clusters = goal._constraint(), 0 < sample.n_clusters < sample.n
+    bets = _bets(rule, limit)
+    called, uncalled = sample.unlabelled(edge) if sample.unlabelled else (0.0, 0.0)
+    if called + uncalled and (are_clusters or len(limit.shares) > 1):
+        raise input_error(
+            "monitor_missing_labels",
+            "This batch has {n:plural case} with no label, which the alarm's proof does not cover "
+            "{where}. If the labelled ones are a random sample, remove the others first.",
+            n=called + uncalled,
+            where="for clusters" if are_clusters else "at a stated prevalence",
+        )
+    if are_clusters:
+        return _of_clusters(goal, sample, edge, bets)
+
+    # A call without a label counts as right. Whatever the labels are, that can only lose a bet.
+    tp, fp, fn, tn = cases_in_cells(sample, edge)
+    cells = Cells(tp + called, fp, fn, tn + uncalled)
+    errors, rights = (np.array(limit.shares) @ cells).T
+    if not (errors + rights).all():
+        return Observation(note=_NO_CASES)
+    note = None
+    assumed = float(np.sum(np.array(limit.shares) @ Cells(called, 0.0, 0.0, uncalled)))
+    if assumed and goal._needs_labels:
+        note = Message(
+            "unlabelled_count_as_right",
+            "Calls with no label count as right ({n:count} here), which delays the alarm. If the "
+            "labelled cases are a random sample, remove the others first.",
+            n=assumed,
+        )
+    return Observation(
+        cells, float((errors + rights).sum()), bets.log_factors(errors, rights), note
+    )

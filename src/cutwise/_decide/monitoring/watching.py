@@ -1,0 +1,216 @@
+"""`monitor`: from the last state and one more batch to the next state."""
+
+import datetime
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from cutwise._base import options, text
+from cutwise._base.errors import InputError
+from cutwise._base.files import PathLike
+from cutwise._base.messages import about
+from cutwise._count.counts import ScoreCounts
+from cutwise._decide.checking import OWN_SAMPLE, is_own_sample, require_comparable, samples_for
+from cutwise._decide.decision_rule import DecisionRule, checked_rule
+from cutwise._decide.monitoring import flagged
+from cutwise._decide.monitoring.batch import Observation, observe
+from cutwise._decide.monitoring.flagged import FlaggedShare
+from cutwise._decide.monitoring.history import LimitHistory
+from cutwise._decide.monitoring.state import Monitoring, load_monitor
+
+Group = TypeVar("Group")
+
+_MOST_KEPT, _MOST_KEPT_IN_ALL = 2000, 100_000
+"""Batches in each limit's history, and in all the histories. The evidence never forgets."""
+_LONGEST_ID = 200
+
+
+def fingerprint(whole: DecisionRule) -> str:
+    """Saved states hold this, so it takes only what no later release can change."""
+    described = sorted(
+        json.dumps(
+            [
+                name,
+                rule.threshold,
+                rule.lower_is_positive,
+                rule.levels,
+                rule.unit,
+                rule.goal.to_dict()["name"],
+                rule.goal._to_check().limit,
+                rule.goal._prevalence,
+                rule.confusion._counted._cells,
+            ]
+        )
+        for name, rule, _ in whole._members()
+    )
+    return hashlib.sha256("".join(described).encode()).hexdigest()[:16]
+
+
+def checked_id(batch_id: object) -> str | None:
+    if batch_id is None:
+        return None
+    if isinstance(batch_id, str | int | np.integer | datetime.date | np.datetime64 | os.PathLike):
+        name = str(batch_id).strip()
+        if 0 < len(name) <= _LONGEST_ID:
+            return name
+    raise InputError(
+        f"A batch's id must be text of 1 to {_LONGEST_ID} characters, a whole number or a date, "
+        f"not {text.quoted(batch_id)}."
+    )
+
+
+def _last_state(previous: object) -> Monitoring | None:
+    if isinstance(previous, str | os.PathLike):
+        return load_monitor(previous)
+    if previous is None or isinstance(previous, Monitoring):
+        return previous
+    raise InputError(
+        f"previous must be the last result of monitor, or its path, not {type(previous).__name__}."
+    )
+
+
+def require_same_rule(last: Monitoring, rule: DecisionRule) -> None:
+    if last._rule != fingerprint(rule):
+        limits = text.listing(dict.fromkeys(one.goal._describe() for one in last.limits), 3)
+        raise InputError(
+            f"That state is another rule's ({limits}). Give each rule a state of its own, and "
+            "judge every batch at the same prevalence."
+        )
+
+
+def _require_sequel(last: Monitoring, confidence: float, batch_id: str | None) -> None:
+    if last.confidence != confidence:
+        raise InputError(
+            f"That state was started with a confidence of {last.confidence}, which cannot change "
+            f"to {confidence} on the way. Give the same again."
+        )
+    if batch_id is not None and batch_id in last.batch_ids:
+        raised = " The alarm is raised." if last.alarm else ""
+        raise InputError(
+            f"The batch {text.quoted(batch_id)} was already counted, as number "
+            f"{last.batch_ids.index(batch_id) + 1:,}, so nothing was changed.{raised}"
+        )
+
+
+def _each_once(notes: Mapping[str, list[str]]) -> tuple[str, ...]:
+    """From each limit's notes. One that not every limit has says whose it is."""
+    names: dict[str, list[str]] = {}
+    for name, own in notes.items():
+        for note in own:
+            names.setdefault(note, []).append(name)
+    return tuple(
+        note if len(own) == len(notes) else about(text.listing(own), note)
+        for note, own in names.items()
+    )
+
+
+def monitor(
+    rule: DecisionRule,
+    counts: ScoreCounts | Mapping[Group, ScoreCounts],
+    *,
+    previous: Monitoring | PathLike | None = None,
+    batch_id: str | int | datetime.date | None = None,
+    confidence: float = 0.95,
+    new_clusters: bool = False,
+) -> Monitoring:
+    """Count one more batch of a rule's cases, and raise the alarm if a limit is shown to be broken.
+
+    Parameters
+    ----------
+    rule : Rule, GroupRules or Zone
+        Its goals must be limits.
+    counts : ScoreCounts or mapping
+        The batch. For `GroupRules`, a mapping from each group that has cases to its counts. Without
+        labels, a batch tests only a `MaxAlertRate`, and otherwise gives the share flagged.
+    previous : Monitoring or path, optional
+        The last result, or the file that it was saved to. Leave it out for the first batch.
+    batch_id : str, int or date, optional
+        A name for the batch. One that was already counted is refused.
+    confidence : float, default 0.95
+        The least chance that a rule which keeps its limits never raises the alarm, however long
+        it is watched. It must be the same for every batch.
+    new_clusters : bool, default False
+        For clustered counts, say that no cluster has rows in more than one batch. Without it they
+        are refused.
+
+    Returns
+    -------
+    Monitoring
+        The alarm, and each limit's evidence and history. `save` it for the next batch.
+
+    Notes
+    -----
+    The evidence is a test supermartingale that starts new bets at every batch [1]_, so Ville's
+    inequality bounds the chance of ever raising a false alarm [2]_. It assumes independent cases
+    that were not used to choose the rule, each in one batch only. Batches may differ in size and in
+    their true rates. Sampling weights that vary are refused. A call whose label is missing counts
+    as right.
+
+    References
+    ----------
+    .. [1] Shin, Ramdas and Rinaldo (2024). E-detectors: a nonparametric framework for sequential
+       change detection. New England Journal of Statistics in Data Science 2, 229-260.
+    .. [2] Ville (1939). Étude critique de la notion de collectif. Gauthier-Villars.
+
+    Examples
+    --------
+    >>> import cutwise as cw
+    >>> rule = cw.choose_threshold(cw.tabulate([0] * 200, range(200)), cw.MaxFPR(0.05))
+    >>> monday = cw.monitor(rule, cw.tabulate([0] * 190, range(190)))
+    >>> tuesday = cw.monitor(rule, cw.tabulate([0] * 250, range(250)), previous=monday)
+    >>> monday.alarm, tuesday.alarm
+    (False, True)
+    """
+    confidence, name = options.share(confidence, "confidence"), checked_id(batch_id)
+    new_clusters = options.flag(new_clusters, "new_clusters")
+    members = checked_rule(rule)._members()
+    last = _last_state(previous)
+    samples = samples_for(rule, counts)
+    if last is None:
+        # Each limit has an equal share of the chance of a false alarm: Bonferroni's correction.
+        level = float(len(members) / (1 - options.decimal(confidence)))
+        earlier = {
+            one.name: LimitHistory._new(one.name, one.rule.goal._to_check(), level)
+            for one in members
+        }
+    else:
+        require_same_rule(last, rule)
+        _require_sequel(last, confidence, name)
+        earlier = {one.name: one for one in last.limits}
+        if set(earlier) != {one.name for one in members}:
+            raise InputError("That state is damaged: its limits are not the rule's.")
+
+    number = 1 if last is None else last.batches + 1
+    kept = max(2, min(_MOST_KEPT, _MOST_KEPT_IN_ALL // len(members)))
+    limits, notes = [], dict[str, list[str]]()
+    for member, own, group in members:
+        seen, notes[member] = Observation(), []
+        if (sample := samples.get(group)) is not None:
+            require_comparable(own, sample)
+            edge = sample.scale.edge(own._threshold_for(sample))
+            seen = observe(own, sample, edge, new_clusters=new_clusters)
+            if seen.note:
+                notes[member].append(seen.note)
+            if last is None and is_own_sample(own, sample):
+                notes[member].append(OWN_SAMPLE)
+        limits.append(earlier[member]._after(seen, number, kept))
+
+    share = flagged.in_batch(rule, samples)
+    if last is None:
+        shares = FlaggedShare._first(share, flagged.when_chosen(rule))
+    else:
+        shares = last.flagged._after(share, kept)
+    return Monitoring(
+        alarm=any(one.alarm for one in limits),
+        batches=number,
+        confidence=confidence,
+        limits=tuple(limits),
+        flagged=shares,
+        batch_ids=(name,) if last is None else (*last.batch_ids, name),
+        notes=_each_once(notes),
+        _rule=fingerprint(rule) if last is None else last._rule,
+    )

@@ -1,0 +1,73 @@
+"""`cutwise monitor`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import cutwise as cw
+from cutwise._base.errors import InputError
+from cutwise._present.cli import output
+from cutwise._present.cli.options import Columns, Confidence, File, Json, Reading, SavedFile
+
+
+def monitor(
+    saved: SavedFile,
+    file: File = None,
+    *,
+    state: Annotated[
+        Path, Option(metavar="FILE", help="What the earlier batches showed. It is made if absent.")
+    ],
+    columns: Columns,
+    reading: Reading,
+    batch_id: Annotated[
+        str | None, Option(metavar="ID", help="Such as the date. The default is the file's hash.")
+    ] = None,
+    confidence: Confidence = 0.95,
+    new_clusters: Annotated[
+        bool, Option("--new-clusters", metavar="", help="No cluster has rows in another batch.")
+    ] = False,
+    plot: Annotated[
+        Path | None, Option(metavar="OUT", help="Draw the history: .png, .svg or .pdf.")
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    """Count a batch of new cases, with an alarm that is safe to look at every day.
+
+    With --plot and no FILE, only draw and show the state.
+    """
+    from cutwise._decide.monitoring import watching
+    from cutwise._present.cli import parsing
+    from cutwise._present.workflows import checking, monitoring, opening
+
+    rule, inputs = parsing.judged_rule(saved, columns), parsing.inputs(file, reading)
+    if columns.by and not rule._by_group:
+        raise InputError(
+            "This rule promises its limit for all cases together, so monitor cannot use --by. To "
+            "watch one threshold in each group, save it with threshold --fixed --by."
+        )
+    watching.fingerprint(rule)  # It refuses a rule that has no limit.
+    opening.protect(state, *inputs, saved)
+    if plot is not None:
+        monitoring.check_plot(plot, [*inputs, saved, state])
+
+    if plot is not None and not inputs:
+        found = cw.load_monitor(state)
+        watching.require_same_rule(found, rule)
+    else:
+        request = parsing.request_to_judge(columns, rule)
+        if not columns.label:
+            request = replace(request, optional=request.optional | {"label"})
+        name = watching.checked_id(batch_id)
+        batch = monitoring.Batch(name, confidence, new_clusters, reading.sheet)
+        with parsing.dataset(file, request, reading, labelled=False) as data:
+            output.notes(opening.absent_columns(checking.saved_columns(rule), data))
+            found = monitoring.count_batch(rule, data, batch, state)
+        if found.batches == 1:
+            output.tell(f"Started a new state in {state}.")
+
+    output.show(found, as_json=as_json)
+    if plot is not None:
+        monitoring.draw(found, plot)
+    return output.FAILED if found.alarm else 0

@@ -1,0 +1,1 @@
+"""Rules and calibrators as SQL expressions. All but `exporting` need SQLGlot."""

@@ -1,0 +1,107 @@
+"""`rate_at` as a scikit-learn scorer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import make_scorer
+
+from cutwise._analyse import rates
+from cutwise._analyse.targets import Target, table_at
+from cutwise._base import options
+from cutwise._base.arrays import Values
+from cutwise._base.options import Prevalence
+from cutwise._count.counts import sorted_counts_of, tabulate
+
+_LOWER_IS_BETTER = ("fpr", "fnr", "lr_negative", "alert_rate")
+
+
+def rate_at_target(
+    y_true: Values,
+    y_score: Values,
+    *,
+    name: str,
+    target: str,
+    prevalence: float | None = None,
+    pos_label: object = None,
+    sample_weight: Values | None = None,
+) -> float:
+    """The value of `rate_at`, without the time that its interval takes."""
+    if pos_label is None:
+        pos_label = np.unique(np.asarray(y_true)).tolist()[-1]  # As scikit-learn chose the scores.
+    counts = tabulate(y_true, y_score, pos_label=pos_label, sample_weight=sample_weight)
+    sample = sorted_counts_of(counts)
+    sample.require("a rate at a target")
+    cuts, best = Target.from_key(target).best(sample, prevalence)
+    return table_at(sample, cuts, best, prevalence)._rate(name)
+
+
+# A pickled search names this function, so it keeps a public home, and its arguments, for good.
+rate_at_target.__module__ = "cutwise.sklearn"
+
+
+def scorer(
+    name: str,
+    *,
+    fpr: float | None = None,
+    specificity: float | None = None,
+    sensitivity: float | None = None,
+    alert_rate: float | None = None,
+    prevalence: Prevalence = None,
+    pos_label: object = None,
+) -> Callable[..., float]:
+    """`rate_at` for ``scoring=``, so that a search can maximise the recall at 1% FPR, say.
+
+    Parameters
+    ----------
+    name : str
+        Any rate of a `Confusion`. One for which lower is better, such as "fnr", is negated.
+    fpr, specificity, sensitivity, alert_rate : float, optional
+        The one target, as for `rate_at`.
+    prevalence : float or "sample", optional
+        The share of positives that predictive values and the alert rate are for.
+    pos_label : object, optional
+        The positive class. The default is scikit-learn's: ``classes_[1]``.
+
+    Returns
+    -------
+    callable
+        A scorer, which reads `predict_proba` or else `decision_function`.
+
+    Notes
+    -----
+    Each fold finds its own threshold, so it needs enough cases to place one: for 1% FPR, some
+    hundreds of negatives. The best score of a search is optimistic [1]_.
+
+    References
+    ----------
+    .. [1] Cawley and Talbot (2010). On over-fitting in model selection and subsequent selection
+       bias in performance evaluation. Journal of Machine Learning Research 11, 2079-2107.
+
+    Examples
+    --------
+    >>> from cutwise.sklearn import scorer
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[x] for x in [*range(100), *range(60, 160)]], [0] * 100 + [1] * 100
+    >>> scorer("recall", fpr=0.1)(LogisticRegression().fit(X, y), X, y)
+    0.7
+    """
+    name = options.choice(name, "name", rates.RATES)
+    given = {
+        "fpr": fpr,
+        "specificity": specificity,
+        "sensitivity": sensitivity,
+        "alert_rate": alert_rate,
+    }
+    arguments: dict[str, Any] = {"name": name, "target": Target.the_one_of(given).key}
+    if (stated := options.prevalence(prevalence)) is not None:
+        arguments["prevalence"] = stated
+    if pos_label is not None:
+        arguments["pos_label"] = pos_label
+    made: Callable[..., float] = make_scorer(
+        rate_at_target,
+        response_method=("predict_proba", "decision_function"),
+        greater_is_better=name not in _LOWER_IS_BETTER,
+        **arguments,
+    )
+    return made

@@ -1,0 +1,182 @@
+"""Rules, calibrators and awkward columns, with what `apply` writes for them.
+
+Each database's test loads `TABLES`, and gives `assert_agrees` a way to run a query.
+"""
+
+import math
+import sys
+import warnings
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import binormal
+from typer.testing import CliRunner
+
+import cutwise as cw
+from cutwise._present.cli.app import app
+
+SCORE, GROUP = 'ri"sk`]; DROP TABLE t; --\\', "it's %s 组"
+NAMES = [
+    "north",
+    "North",
+    "o'; DROP TABLE t; --",
+    "a\\",
+    "\\'",
+    '"',
+    "${env:HOME}",
+    "北京",
+    "x\ny",
+    "01",
+]
+LEVELS = ["low", "it's \\ mid", "HIGH"]
+BIG = 2**53
+FRACTIONS = [0.7, 0.1 + 0.2, -14.909, 5e-324, 2.2250738585072011e-308, 1.2345678901234567e-200]
+THRESHOLDS = [*FRACTIONS, 0, 3, BIG, BIG + 1, -BIG - 3, 2**62 + 1, 2**63 - 1, 2**63, 10**30 + 1]
+_ENDS = [sys.float_info.max, -sys.float_info.max, math.inf, -math.inf, math.nan, -0.0, None]
+
+
+def _doubles():
+    near = [np.nextafter(float(t), way) for t in THRESHOLDS for way in (-np.inf, float(t), np.inf)]
+    rng = np.random.default_rng(0)
+    spread = [*rng.normal(1, 2, 40), *rng.random(40), *10.0 ** np.arange(-300, 301, 50), 1 - 1e-16]
+    return [*map(float, near), *map(float, spread), -800.0, 800.0, 1.0, *_ENDS]
+
+
+def _floats():
+    middles = np.array([*THRESHOLDS, 0.5], np.float64).astype(np.float32)
+    near = [np.nextafter(middles, np.float32(way)) for way in (-np.inf, np.inf)]
+    return [*np.concatenate([middles, *near]).tolist(), *_ENDS[2:]]
+
+
+def _integers():
+    near = [int(t) + step for t in THRESHOLDS for step in range(-2, 3)]
+    return [*(n for n in near if -(2**63) <= n < 2**63), -(2**63), None]
+
+
+def _table(scores, kind, groups=(*NAMES, " north ", "NORTH", "1", "", None)):
+    rows = [(score, group) for score in scores for group in groups]
+    if len(scores) > 20:  # Each score once, and the groups in turn.
+        rows = [(score, groups[i % len(groups)]) for i, score in enumerate(scores)]
+    own, group = zip(*rows, strict=True)
+    return pa.table({"id": range(len(rows)), SCORE: pa.array(own, kind), GROUP: pa.array(group)})
+
+
+TABLES = {
+    "doubles": _table(_doubles(), pa.float64()),
+    "floats": _table(_floats(), pa.float32()),
+    "integers": _table(_integers(), pa.int64()),
+    "levels": _table([*LEVELS, " Low ", "high", None], pa.string()),
+    "whole_groups": _table([0.0, 1.5, 9.0], pa.float64(), [1, 2, 10, 3, None]),
+    "double_groups": _table([0.0, 1.5, 9.0], pa.float64(), [1.0, 2.0, 10.0, 2.5, math.nan, None]),
+    "boolean_groups": _table([0.0, 1.5, 9.0], pa.float64(), [True, False, None]),
+}
+
+
+def _at(threshold, lower=False):
+    counts = cw.tabulate([0, 1], [0.0, 1.0], lower_is_positive=lower)
+    return cw.choose_threshold(counts, cw.MaxFPR(0.5, None), fixed=threshold)
+
+
+def _calibrators():
+    y, x = binormal(np.random.default_rng(0), 200, 200)
+    samples = [
+        cw.tabulate(y, x),
+        cw.tabulate(y, 1 / (1 + np.exp(-x))),
+        cw.tabulate(y, np.clip(1 - x / 3, 0, 1), lower_is_positive=True),
+        cw.tabulate(y, np.where(abs(x) > 2, x * np.inf, x)),
+        cw.tabulate([0, 1, 0, 1], [-1e3, -1e3, 1e3, 1e3], frequency=[30, 10, 10, 30]),
+        cw.tabulate(y, -x),  # Its curve is flat.
+    ]
+    methods = "logistic", "beta", "isotonic"
+    return [cw.fit_calibrator(counts, method=method) for counts in samples for method in methods]
+
+
+def _for_groups(names):
+    counts, goal = cw.tabulate([0, 1], [0.0, 1.0]), cw.MaxFPR(0.5, None)
+    fixed = {name: i for i, name in enumerate(names)}
+    return cw.choose_thresholds(dict.fromkeys(names, counts), goal, fixed=fixed)
+
+
+@cache
+def rules():
+    """For each table, what is applied to it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cw.CutwiseWarning)
+        y, x = binormal(np.random.default_rng(0), 200, 200)
+        counts, pair = cw.tabulate(y, x), (cw.MaxFNR(0.1, None), cw.MaxFPR(0.1, None))
+        single = [
+            _at(t, lower) for t in (*THRESHOLDS, math.inf, -math.inf) for lower in (False, True)
+        ]
+        by_name = dict.fromkeys(NAMES, counts)
+        mixed = [
+            cw.choose_zone(counts, rule_out=pair[0], rule_in=pair[1], fixed=(0.7, BIG + 1)),
+            _for_groups(NAMES),
+            cw.choose_thresholds(by_name, pair, fixed=(0.1 + 0.2, 3)),
+            cw.fit_calibrators(by_name),
+        ]
+        rated = cw.tabulate(y, np.array(LEVELS)[np.digitize(x, [0, 1.5])], levels=LEVELS)
+        calibrators = _calibrators()
+        return {
+            "doubles": single + mixed + calibrators,
+            "floats": single + mixed + calibrators[:3],
+            "integers": single + mixed + calibrators[:3],
+            "levels": [
+                cw.choose_zone(rated, rule_out=pair[0], rule_in=pair[1], fixed=LEVELS[1:]),
+                cw.choose_thresholds(dict.fromkeys(NAMES, rated), cw.Youden()),
+                cw.fit_calibrator(rated),
+            ],
+            "whole_groups": [_for_groups([1, 2, 10]), _for_groups(["1.0", "2.0", "03"])],
+            "double_groups": [_for_groups([1, 2, 10]), _for_groups(["1.0", "2.5"])],
+            "boolean_groups": [_for_groups([True, False]), _for_groups(["TRUE"])],
+        }
+
+
+def _call(rule, score):
+    """Python compares integers and floats exactly."""
+    if score is None or score != score:
+        return None
+    called = score <= rule.threshold if rule.lower_is_positive else score >= rule.threshold
+    return "positive" if called else "negative"
+
+
+@cache
+def applied(name):
+    """A column for each of the table's rules."""
+    columns = []
+    with TemporaryDirectory() as folder:
+        saved, cases, out = (str(Path(folder, one)) for one in ("r.json", "a.parquet", "b.parquet"))
+        pq.write_table(TABLES[name], cases)
+        for rule in rules()[name]:
+            if isinstance(rule, cw.Rule):
+                columns.append([_call(rule, score) for score in TABLES[name][SCORE].to_pylist()])
+                if rule.threshold not in (0.7, BIG + 1):  # Running the command is slow.
+                    continue
+            rule.save(saved)
+            words = ["apply", saved, cases, "-o", out, "--score", SCORE, "--drop-missing"]
+            run = CliRunner().invoke(app, words + ["--by", GROUP] * rule._by_group)
+            assert run.exit_code == 0, run.stderr
+            written = pq.read_table(out).column(3).to_pylist()
+            if isinstance(rule, cw.Rule):
+                assert columns.pop() == written
+            columns.append(written)
+    return columns
+
+
+def assert_agrees(dialect, name, run):
+    """`run` takes a query and gives its rows."""
+    own = rules()[name]
+    groups = [GROUP if rule._by_group else None for rule in own]
+    selected = [
+        cw.to_sql(rule, SCORE, dialect=dialect, group=g)
+        for rule, g in zip(own, groups, strict=True)
+    ]
+    rows = run(f"SELECT {', '.join(selected)} FROM {name} ORDER BY id")
+    for sql, found, want in zip(selected, zip(*rows, strict=True), applied(name), strict=True):
+        for score, one, wanted in zip(TABLES[name][SCORE], found, want, strict=True):
+            is_number = isinstance(wanted, float)
+            assert one == (pytest.approx(wanted, abs=1e-13) if is_number else wanted), (score, sql)
