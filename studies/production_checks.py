@@ -10,6 +10,7 @@ from small_study_checks import true_point
 import cutwise as cw
 from cutwise._analyse.paired_bootstrap import compare_at
 from cutwise._analyse.targets import Target
+from cutwise._present.workflows.gating import unseen_loss
 from cutwise._read.arrays import read_cases
 
 BUDGET = 0.2
@@ -60,8 +61,9 @@ def fixed(setting, sample, counts, rng):
 def gate(setting, sample, counts, rng):
     """The margin is just the true difference, so to pass is wrong by a hair."""
     population, second = setting.population, sample.second_score(EASY, rng)
-    found = cw.compare(sample.y, sample.x, second, **sample.options).difference
-    yield "gate: AUC", found.low >= population.auc - EASY.auc
+    found = cw.compare(sample.y, sample.x, second, **sample.options)
+    low = found.difference.low - unseen_loss([counts._sorted], found, 0.95)
+    yield "gate: AUC", low >= population.auc - EASY.auc
     cases, _ = read_cases(sample.y, {"a": sample.x, "b": second}, **sample.options)
     found = compare_at(cases, [False, False], Target("specificity", 0.9), None, 0.95, 100)
     a, b = (true_point(one, 0.5, "specificity", 0.9).sensitivity for one in (population, EASY))

@@ -10,7 +10,7 @@ import cutwise as cw
 from cutwise import plot
 from cutwise.theory import Model
 
-OF_COUNTS = [name for name in plot.__all__ if name != "densities"]
+OF_COUNTS = [name for name in plot.__all__ if name not in ("densities", "history")]
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from scipy import special
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
@@ -21,7 +21,9 @@ from sklearn.model_selection import (
     ShuffleSplit,
     StratifiedKFold,
     cross_val_predict,
+    cross_validate,
 )
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -210,7 +212,8 @@ def test_cv_keeps_clusters_whole_and_counts_no_row_twice(rng):
     for cv in 4, GroupKFold(4):  # A split cluster would be its own nearest neighbour.
         model = ThresholdClassifier(KNeighborsClassifier(1), cw.Youden(), cv=cv, random_state=0)
         assert model.fit(X, y, cluster=cluster).rule_.confusion.accuracy < 0.9
-    assert model.fit(X, y, groups=cluster).rule_.confusion.accuracy < 0.9
+    with pytest.warns(cw.CutwiseWarning, match="give cluster= in its place"):
+        assert model.fit(X, y, groups=cluster).rule_.confusion.accuracy < 0.9
     for cv, message in (
         (KFold(4, shuffle=True, random_state=0), "tests a cluster that it also trains on"),
         (ShuffleSplit(5, random_state=0), "none of them twice"),
@@ -250,6 +253,7 @@ class Recorder(LogisticRegression):
         return super().fit(X, y)
 
 
+@pytest.mark.filterwarnings("ignore:groups= keeps", "ignore:X_val holds")
 def test_routing_through_a_search_sends_each_value_where_it_is_requested(rng):
     X, y = data(rng)
     rows = np.arange(1000)
@@ -284,7 +288,8 @@ def test_a_misspelt_parameter_is_an_error(rng, routing, freeze):
 @pytest.mark.parametrize("pos_label", [None, "fraud"])
 def test_the_scorer_is_the_best_point_of_scikit_learns_curve(rng, inner, pos_label):
     X, y = data(rng)
-    labels, weights = np.where(y, "fraud", "honest"), rng.uniform(1, 2, 1000)
+    labels = np.where(y, "fraud", "honest") if pos_label else np.where(y, "no", "yes")
+    weights = rng.uniform(1, 2, 1000)
     model = clone(inner).fit(X, labels)
     scores = model.decision_function(X) * (-1 if pos_label else 1)
     fpr, tpr, _ = roc_curve(
@@ -309,3 +314,38 @@ def test_a_search_maximises_the_recall_at_a_low_fpr(rng):
     assert pickle.loads(pickled).score(X, y) == search.score(X, y)
     with pytest.raises(cw.InputError, match="one target"):
         scorer("recall")
+
+
+def test_a_scorer_for_the_first_class_neither_takes_nor_spoils_anothers_scores(rng):
+    X = rng.normal(size=(600, 2))
+    y = np.where(X[:, 0] + rng.normal(size=600) > 1, "fraud", "ok")
+    ours = scorer("recall", fpr=0.1, pos_label="fraud")
+
+    def means(**scoring):
+        found = cross_validate(GaussianNB(), X, y, scoring=scoring, cv=2)
+        return {name: found[f"test_{name}"].mean() for name in scoring}
+
+    apart = means(ours=ours) | means(auc="roc_auc")
+    assert apart["ours"] > 0.4
+    assert means(ours=ours, auc="roc_auc") == apart == means(auc="roc_auc", ours=ours)
+
+
+def test_a_refit_that_stretches_the_scores_is_warned_of(rng):
+    y = rng.random(4000) < 0.5
+    X = rng.normal(size=(4000, 5)) + 0.5 * y[:, None]
+    model = ThresholdClassifier(LogisticRegression(C=1e-4), cw.MaxFPR(0.05), cv=5, random_state=0)
+    with pytest.warns(cw.CutwiseWarning, match="moved the scores"):
+        model.fit(X, y)
+    assert model.predict(rng.normal(size=(100_000, 5))).mean() > 0.05
+    assert len(model.set_params(estimator__C=1).fit(X, y).rule_.notes) == 1
+
+
+def test_what_would_mislead_in_silence_is_named(rng):
+    y = np.arange(600) % 2
+    X = rng.normal(size=(600, 2)) + y[:, None]
+    words = np.where(y, "fraud", "legit")
+    with pytest.raises(cw.InputError, match="which is positive"):
+        scorer("recall", fpr=0.1)(LogisticRegression().fit(X, words), X, words)
+    model = ThresholdClassifier(HistGradientBoostingClassifier(max_iter=2), cw.Youden())
+    with pytest.warns(cw.CutwiseWarning, match="X itself"):
+        model.set_params(estimator__early_stopping=True).fit(X, y, X_val=X, y_val=y)

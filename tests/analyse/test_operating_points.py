@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 from settings import EASY, JUST_OVER
-from small_study_checks import _true_point
+from small_study_checks import true_point
 from support import TIED, at_most, binormal, samples, slow_cells
 from worlds import World
 
@@ -51,7 +51,7 @@ def test_an_alert_rate_is_at_the_stated_prevalence():
 
 @pytest.mark.parametrize(("population", "n_pos", "n_neg"), [(EASY, 25, 60), (JUST_OVER, 200, 200)])
 def test_the_interval_counts_the_thresholds_uncertainty(population, n_pos, n_neg, rng):
-    truth, y = _true_point(population, 0.5, "specificity", 0.9), np.arange(n_pos + n_neg) < n_pos
+    truth, y = true_point(population, 0.5, "specificity", 0.9), np.arange(n_pos + n_neg) < n_pos
     misses = []
     for _ in range(250):
         x = population.rounded(population.unrounded(y, rng.random(len(y))))

@@ -121,7 +121,8 @@ def test_every_engine_gives_the_same_answers(tabulate, kind):
     assert got.to_dict() == want.to_dict()
     if tabulate.engine == "spark" and kind != "one score in 90%":
         # Its jobs are slow. Once the ranges are right, the kernels are the same for every kind.
-        assert cw.auc(got).to_dict() == pytest.approx(cw.auc(want).to_dict(), abs=1e-12)
+        a, b = cw.auc(got), cw.auc(want)
+        assert (a.value, a.low, a.high) == pytest.approx((b.value, b.low, b.high), abs=1e-12)
         rules = (cw.choose_threshold(own, cw.MaxAlertRate(0.05)) for own in (got, want))
         assert len({(rule.threshold, cells(rule.confusion)) for rule in rules}) == 1
         return

@@ -132,3 +132,13 @@ def test_refusals(rng):
     assert cw.choose_threshold(counts, offered).guarantee == "exact"
     with pytest.raises(cw.InputError, match="grey zone"):
         cw.choose_zone(counts, rule_out=cw.MaxFNR(0.3), rule_in=cw.MaxAlertRate(0.3))
+
+
+@pytest.mark.parametrize("fixed", [None, 0.98])
+def test_a_budget_on_the_labelled_cases_alone_is_not_called_exact(rng, fixed):
+    scores = rng.random(2000)
+    y = np.where(np.arange(2000) % 2, np.nan, scores > 0.7)
+    rule = cw.choose_threshold(
+        cw.tabulate(y, scores, missing="drop"), cw.MaxAlertRate(0.05), fixed=fixed
+    )
+    assert rule.guarantee == "approximate" and "no label were dropped" in str(rule)

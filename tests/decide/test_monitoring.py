@@ -199,3 +199,11 @@ def test_the_share_flagged_is_reported_and_is_no_alarm(rng):
     peer = stats.chi2_contingency([[278, 1722], [before, 10_000 - before]])
     assert bare.flagged.p_value == pytest.approx(peer.pvalue, rel=1e-6, abs=0)
     assert "no labels" in str(bare) and "alone is no alarm" in str(bare)
+
+
+def test_clusters_whose_other_rows_lack_labels_are_not_taken_for_single_cases():
+    whole = cw.tabulate([0] * 4, [0, 0, 0, 1], cluster=[1, 1, 2, 2])
+    rule = cw.choose_threshold(whole, cw.MaxFPR(0.05, None), fixed=1)
+    batch = cw.tabulate([0, None, 0], [1, 0, 0], cluster=[1, 1, 2], missing="drop")
+    with pytest.raises(cw.InputError, match="does not cover for clusters"):
+        cw.monitor(rule, batch, new_clusters=True)

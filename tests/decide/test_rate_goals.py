@@ -157,7 +157,8 @@ def test_predict_reproduces_the_confusion_and_the_printed_rule(sample, goal, low
     except cw.UnattainableError:
         assert (x[~y] == (-math.inf if lower else math.inf)).any()
         return
-    printed = float(str(rule).splitlines()[0].split()[-1])
+    last_word = str(rule).splitlines()[0].split()[-1]
+    printed = float(last_word.replace("value", "inf" if lower else "-inf"))  # "has any value"
     assert printed == rule.threshold
     assert rule.predict(x).tolist() == (x <= printed if lower else x >= printed).tolist()
     assert slow_cells(y, rule.predict(x)) == cells(rule.confusion)

@@ -212,7 +212,6 @@ def test_theory(cli):
         (f"report {DATA} -o cases.csv", "overwrite"),
         (f"report {DATA} -o other.csv", "data file"),
         (f"calibrate {DATA}", "calibrate --save"),
-        (f"calibrate {DATA} --by site --save c.json", "Leave out --by"),
         ("check cases.csv cases.csv", "not JSON"),
         ("plan", "Give a limit"),
         ("plan --max-fnr 0.05 --expected 0.1", "expected"),

@@ -7,6 +7,7 @@ from scipy import special
 from support import binormal
 
 import cutwise as cw
+from cutwise._present.workflows.gating import Gate
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -43,6 +44,26 @@ def test_the_gate_reads_the_printed_interval(cli, models):
     assert not cli(both, f"--no-worse-by {-difference['low'] * 0.999!r}").json["gate"]["passed"]
     for mistake in "--score old --no-worse-by 0.01", "--score same --score old --no-worse-by -1":
         assert cli(models, mistake).code == 2
+
+
+def test_the_gate_allows_for_failures_that_the_sample_lacks(rng):
+    """The new score fails outright on 2% of positives, and so loses 0.017 of the AUC."""
+    passed = 0
+    for _ in range(200):
+        y, old = binormal(rng, 100, 300)
+        new = np.where((y == 1) & (rng.random(400) < 0.02), -10, old)
+        found = cw.evaluate({"y": y, "new": new, "old": old}, label="y", score=["new", "old"])
+        passed += Gate.of(found, 0.01).is_open
+    assert passed <= 5
+
+
+def test_the_gate_fails_a_score_that_skips_cases(cli, rng, write):
+    y, old = binormal(rng, 2000, 2000)
+    write("gaps.csv", {"y": y, "old": old, "new": np.where(np.arange(4000) < 9, np.nan, old)})
+    command = "evaluate gaps.csv --label y --drop-missing --no-worse-by 0.05"
+    found = cli(command, "--score new --score old")
+    assert found.code == 4 and "missing in 9 rows" in found.out
+    assert cli(command, "--score old --score new").code == 0
 
 
 def test_groups_come_in_the_order_that_people_count(write):

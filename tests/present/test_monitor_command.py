@@ -146,3 +146,18 @@ def test_runs_at_once_neither_lose_nor_double_a_batch(day):
     (codes,) = forked("at once")
     assert sorted(codes) == [0, 0, 0, 2, 2, 2]
     assert_counted_once(3)
+
+
+def test_a_slip_that_would_raise_the_alarm_for_good_is_refused(cli, day, write):
+    assert cli(DAILY, day("a.csv"), "--batch-id monday").code == 0
+    assert "its own" in cli(DAILY, day("b.csv"), "--score site").err
+    assert "positive label was" in cli(DAILY, "b.csv --positive 0").err
+    assert cli(DAILY, "--json").json["batches"] == 1
+    assert cli(DAILY, write("c.csv", {"y": [0, 1], "risk": [-9, 9]}), "--score risk").code == 0
+    assert "counted twice" in cli(DAILY, "a.csv --score x --batch-id friday").err
+
+
+def test_a_rate_that_counts_unlabelled_calls_as_right_says_so(cli, day, write):
+    write("a.csv", {"y": [0] * 10 + [""] * 90, "x": [9] + [-9] * 99})
+    assert cli(DAILY, "a.csv --drop-missing").out.count("at best 1.00% of 100") == 2
+    assert cli(DAILY, day("b.csv")).out.count("at best") == 1

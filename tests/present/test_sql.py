@@ -195,3 +195,10 @@ def test_export_takes_its_columns_from_the_file(cli, write, rng):
     assert "overwrite" in cli("export rule.json --dialect mysql -o rule.json").err
     cw.choose_threshold(cw.tabulate(y, x), cw.Youden()).save("bare.json")
     assert "with --score" in cli("export bare.json --dialect mysql").err
+
+
+def test_a_misspelt_column_is_an_error_in_sqlite_too():
+    rule = cw.choose_threshold(cw.tabulate([0, 1], [1, 3]), cw.Youden())
+    query = f"SELECT {cw.to_sql(rule, 'rsik', dialect='sqlite')} FROM (SELECT 1 AS risk)"
+    with closing(sqlite3.connect(":memory:")) as db, pytest.raises(sqlite3.Error, match="rsik"):
+        db.execute(query)

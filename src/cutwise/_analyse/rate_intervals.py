@@ -143,6 +143,8 @@ def of_function(
     shares = [table.proportion(hit, miss) for hit, miss in pairs]
     values = [share.value for share in shares]
     limits = [of_proportion(share, tail, method) for share in shares]
+    for i in np.flatnonzero(np.isnan(values)):  # A class with no cases may have any rate.
+        values[i], limits[i] = 0.5, Limits(0, 1, 0)
     # From here on, each proportion is a row and each point a column.
     centre = np.array([[value] for value in values])
     low = np.array([[own.low] for own in limits])

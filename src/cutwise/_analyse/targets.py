@@ -53,7 +53,9 @@ class Target(NamedTuple):
 
     @classmethod
     def checked(cls, name: object, value: object) -> Self:
-        known = options.choice(name, "A target", TARGET_NAMES)
+        known = options.choice(
+            "sensitivity" if name == "recall" else name, "A target", TARGET_NAMES
+        )
         return cls(known, options.share(value, known))
 
     @classmethod

@@ -151,20 +151,24 @@ class MaxAlertRate(RateGoal):
         return pick and self._on_every_case(sample, pick)
 
     def _fixed_pick(self, sample: SortedCounts, edge: int, delta: float | None) -> Pick | None:
-        if self._prevalence is None:
-            self._on_every_case(sample, Pick(edge, "middle"))
-        return super()._fixed_pick(sample, edge, delta)
+        if self._prevalence is not None:
+            return super()._fixed_pick(sample, edge, delta)
+        self._on_every_case(sample, Pick(edge, "middle"))
+        pick = super()._fixed_pick(sample, edge, delta)
+        return pick and self._on_every_case(sample, pick)
 
     def _on_every_case(self, sample: SortedCounts, pick: Pick) -> Pick:
         """Refuse a pick on the labelled cases, if those that were dropped are unlike them."""
-        if sample.unlabelled is not None:
-            table = confusion_at(sample, pick.cut)
-            if MissingLabels.at(sample, pick.cut, table).depend_on_call:
-                raise input_error(
-                    "alerts_of_labelled",
-                    "An alert rate is a share of all cases, but those with no label were dropped, "
-                    "and they score differently. Leave out {option.label}.",
-                )
+        missing = MissingLabels.at(sample, pick.cut, confusion_at(sample, pick.cut))
+        if missing.depend_on_call:
+            raise input_error(
+                "alerts_of_labelled",
+                "An alert rate is a share of all cases, but those with no label were dropped, "
+                "and they score differently. Leave out {option.label}.",
+            )
+        # A difference too small for that test to find can still break the limit.
+        if missing.called + missing.uncalled and pick.guarantee != "none":
+            return pick._replace(guarantee="approximate")
         return pick
 
     def _proves(self, sample: SortedCounts, edge: int, delta: float) -> bool:

@@ -32,6 +32,11 @@ OPTIMISTIC = Message(
 _APPROXIMATE = Message(
     "approximate_guarantee", "With unequal sampling weights, the guarantee is approximate."
 )
+_ONLY_LABELLED = Message(
+    "alerts_of_labelled",
+    "Cases with no label were dropped, so the guarantee takes the others as typical. For an exact "
+    "one, leave out {option.label}.",
+)
 _BALANCED = Message(
     "balancing_weights",
     "The weights give both classes the same total, so this rule is for a prevalence of 50%. If "
@@ -213,7 +218,8 @@ def _notes(sample: SortedCounts, goal: Goal, pick: Pick) -> list[str]:
     if goal._is_flattering and pick.fixed is None:
         notes.append(OPTIMISTIC)
     if pick.guarantee == "approximate":
-        notes.append(_APPROXIMATE)
+        weights_cancel = design_of(sample).weights_cancel(across_classes=goal._asserts_real_mix)
+        notes.append(_ONLY_LABELLED if goal._limits_alerts and weights_cancel else _APPROXIMATE)
     if pick.fixed is None:
         notes += shape_notes(sample)
     is_balanced = not design_of(sample).has_equal_weights and math.isclose(sample.prevalence, 0.5)

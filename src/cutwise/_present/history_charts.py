@@ -99,4 +99,7 @@ def chart(state: Monitoring, show: Shown) -> Chart:
     note = ""
     if len(state.limits) > _MOST_LINES:
         note = f"Of {len(state.limits):,} limits, the {_MOST_LINES} with the most evidence."
+    most = state.limits[0].alarm_level * _ABOVE_ALARM
+    if show == "evidence" and any((one.history > most).any() for one in state.limits):
+        note = f"{note} Evidence over {text.count(round(most))} is drawn at that.".strip()
     return Chart(title, x, y, series, note)

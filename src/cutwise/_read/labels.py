@@ -261,21 +261,25 @@ def _warn_of_no_positives(label: object, pos_label: object) -> None:
     )
 
 
-def warn_if_swapped(before: object, now: object) -> None:
-    """Two samples' positive labels differ, and not as a name differs from its recoding to 1."""
+def swapped_labels(before: object, now: object) -> Message | None:
+    """If two samples' positive labels differ, and not as a name differs from its recoding to 1."""
     if before is None or now is None:
-        return
+        return None
     a, b = meaning(before), meaning(now)
-    if a != b and a.isdigit() == b.isdigit():
-        warn(
-            Message(
-                "labels_swapped",
-                "The positive label was {before:quoted}, but in the new cases it is {now:quoted}. "
-                "If those are different classes, correct {option.pos_label}.",
-                before=before,
-                now=now,
-            )
-        )
+    if a == b or a.isdigit() != b.isdigit():
+        return None
+    return Message(
+        "labels_swapped",
+        "The positive label was {before:quoted}, but in the new cases it is {now:quoted}. If those "
+        "are different classes, correct {option.pos_label}.",
+        before=before,
+        now=now,
+    )
+
+
+def warn_if_swapped(before: object, now: object) -> None:
+    if swapped := swapped_labels(before, now):
+        warn(swapped)
 
 
 def refuse_without_labels(pos_label: object, neg_label: object) -> None:

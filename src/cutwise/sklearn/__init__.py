@@ -1,7 +1,6 @@
 """A scikit-learn classifier whose threshold meets a cutwise goal."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
@@ -10,7 +9,6 @@ from cutwise._base import options, text
 from cutwise._base.arrays import Array, Values
 from cutwise._base.errors import InputError, UnattainableError
 from cutwise._base.extras import needs
-from cutwise._base.messages import Message
 from cutwise._count.counts import ScoreCounts, sorted_counts_of, tabulate
 from cutwise._decide.choosing import choose_threshold, measured_on
 from cutwise._decide.goal import Goal, checked_goal
@@ -33,17 +31,12 @@ with needs("sklearn"):
     from sklearn.utils.validation import check_is_fitted
 
     from cutwise.sklearn import _fit_params, _splits
+    from cutwise.sklearn._refitting import after_refitting
     from cutwise.sklearn._scorer import rate_at_target as rate_at_target
     from cutwise.sklearn._scorer import scorer
     from cutwise.sklearn._splits import Split
 
 __all__ = ["ThresholdClassifier", "scorer"]
-
-_OUT_OF_FOLD = Message(
-    "out_of_fold",
-    "The threshold was chosen on the scores of models that each saw part of the rows, and is used "
-    "with one that saw them all. So its rates are approximate, as is any guarantee.",
-)
 
 Method = TypeVar("Method", bound=Callable[..., Array])
 
@@ -98,7 +91,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         as those that balance the classes, go to the classifier alone.
     cv : int, splitter or iterable of splits, optional
         For data too scarce to hold any out. The threshold is chosen on out-of-fold scores, the
-        classifier is then fitted to all rows, and the guarantee is "approximate". A number gives
+        classifier is then fitted to all rows, and the guarantee is "approximate". It can fail
+        outright if refitting moves the scores, and then there is a warning. A number gives
         shuffled, stratified folds that keep clusters whole. `holdout` is then not used.
 
     Attributes
@@ -203,8 +197,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     def _trained(
         self, X: object, y: Array, splits: list[Split], params: dict[str, Any], index: int
-    ) -> tuple[BaseEstimator, Array]:
-        """The classifier to keep, and each test row's score from one that never saw it."""
+    ) -> tuple[BaseEstimator, Array, list[Array]]:
+        """The classifier to keep, and each test row's score from one that never saw it.
+
+        With `cv`, also each fold's scores of its own training rows.
+        """
 
         def fitted(rows: Array) -> BaseEstimator:
             if len(np.unique(y[rows])) < 2:
@@ -212,13 +209,15 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             own = _fit_params.for_rows(params, rows, len(y))
             return clone(self.estimator).fit(_safe_indexing(X, rows), y[rows], **own)
 
-        scores = []
+        scores, in_sample = [], []
         for train, test in splits:
             estimator = fitted(train)
             scores.append(_scores(estimator, _safe_indexing(X, test), index))
+            if self.cv is not None:
+                in_sample.append(_scores(estimator, _safe_indexing(X, train), index))
         if self.cv is not None:
             estimator = fitted(np.arange(len(y)))
-        return estimator, np.concatenate(scores)
+        return estimator, np.concatenate(scores), in_sample
 
     def _held_out_rule(self, counts: ScoreCounts, goal: Goal) -> Rule:
         try:
@@ -280,8 +279,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             scores = _scores(estimator, X, index)
         else:
             own_params, split_params = _fit_params.routed(self, params)
+            _fit_params.warn_of_leaks(X, own_params, split_params if cluster is None else {})
             splits = self._splits(X, labels, positive, needed, clusters, split_params)
-            estimator, scores = self._trained(X, labels, splits, own_params, index)
+            estimator, scores, in_sample = self._trained(X, labels, splits, own_params, index)
             held = np.concatenate([one.test for one in splits])
 
         def counts_of(kept: Array | slice) -> ScoreCounts:
@@ -302,7 +302,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if frozen:
             rule = choose_threshold(counts_of(slice(None)), goal)
         elif self.cv is not None:
-            rule = _as_approximate(choose_threshold(counts_of(slice(None)), goal))
+            rule, trains = choose_threshold(counts_of(slice(None)), goal), [s.train for s in splits]
+            rule = after_refitting(rule, positive, trains, in_sample, _scores(estimator, X, index))
         else:
             rule = self._held_out_rule(counts_of(np.isin(positive[held], needed)), goal)
             if len(needed) == 1:  # The classes were held out in other shares than they have in y.
@@ -377,11 +378,6 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
         return tags
-
-
-def _as_approximate(rule: Rule) -> Rule:
-    guarantee = "approximate" if rule.goal._is_promised else rule.guarantee
-    return replace(rule, guarantee=guarantee, notes=(*rule.notes, _OUT_OF_FOLD))
 
 
 def _scores(estimator: BaseEstimator, X: object, index: int) -> Array:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from cutwise._base import options, text
 from cutwise._base.arrays import Array, Bools
-from cutwise._base.errors import InputError
+from cutwise._base.errors import InputError, warn
 from cutwise._decide.goal import Goal
 from cutwise._read import containers
 from cutwise.sklearn._splits import takes_groups
@@ -138,3 +138,19 @@ def for_rows(params: Params, rows: Array, n_rows: int) -> Params:
         name: _safe_indexing(np.asarray(value), rows) if _is_per_row(name, value, n_rows) else value
         for name, value in params.items()
     }
+
+
+def warn_of_leaks(X: object, for_classifier: Params, for_splitter: Params) -> None:
+    """Of parameters that show the threshold's rows not to be the fresh cases that it assumes."""
+    if "groups" in for_splitter:
+        warn(
+            "groups= keeps the folds apart, but the threshold still takes the rows as independent. "
+            "If those of a group are not, give cluster= in its place."
+        )
+    for name, value in for_classifier.items():
+        pairs = value if isinstance(value, list) else [value]
+        if any(one is X or (isinstance(one, tuple) and one and one[0] is X) for one in pairs):
+            warn(
+                f"{name} holds X itself, and so the rows that choose the threshold. If training "
+                "stops early on it, the guarantee is void."
+            )

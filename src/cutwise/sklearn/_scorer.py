@@ -12,6 +12,7 @@ from cutwise._base import options
 from cutwise._base.arrays import Values
 from cutwise._base.options import Prevalence
 from cutwise._count.counts import sorted_counts_of, tabulate
+from cutwise._read import labels
 
 _LOWER_IS_BETTER = ("fpr", "fnr", "lr_negative", "alert_rate")
 
@@ -23,13 +24,26 @@ def rate_at_target(
     name: str,
     target: str,
     prevalence: float | None = None,
-    pos_label: object = None,
+    positive: object = None,
     sample_weight: Values | None = None,
 ) -> float:
-    """The value of `rate_at`, without the time that its interval takes."""
-    if pos_label is None:
-        pos_label = np.unique(np.asarray(y_true)).tolist()[-1]  # As scikit-learn chose the scores.
-    counts = tabulate(y_true, y_score, pos_label=pos_label, sample_weight=sample_weight)
+    """The value of `rate_at`, without the time that its interval takes.
+
+    The scores are always the last class's. With an argument named pos_label, scikit-learn would
+    give another's, and then share those with every other scorer of the same search.
+    """
+    found = np.unique(np.asarray(y_true)).tolist()
+    last = found[-1]
+    if positive is None and isinstance(last, str):  # The last in the alphabet may be either.
+        positive = labels.resolve(dict.fromkeys(found, 1), None, "y").pos_label
+    positive = last if positive is None else positive
+    counts = tabulate(
+        y_true,
+        y_score,
+        pos_label=positive,
+        lower_is_positive=bool(positive != last),
+        sample_weight=sample_weight,
+    )
     sample = sorted_counts_of(counts)
     sample.require("a rate at a target")
     cuts, best = Target.from_key(target).best(sample, prevalence)
@@ -61,7 +75,8 @@ def scorer(
     prevalence : float or "sample", optional
         The share of positives that predictive values and the alert rate are for.
     pos_label : object, optional
-        The positive class. The default is scikit-learn's: ``classes_[1]``.
+        The positive class. The default is the greater number, or the obvious one of a pair such as
+        "yes" and "no". The estimator's own `pos_label` is not read.
 
     Returns
     -------
@@ -97,7 +112,7 @@ def scorer(
     if (stated := options.prevalence(prevalence)) is not None:
         arguments["prevalence"] = stated
     if pos_label is not None:
-        arguments["pos_label"] = pos_label
+        arguments["positive"] = pos_label
     made: Callable[..., float] = make_scorer(
         rate_at_target,
         response_method=("predict_proba", "decision_function"),

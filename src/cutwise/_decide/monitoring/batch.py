@@ -31,6 +31,8 @@ class Observation(NamedTuple):
     log_factors: Floats | None = None
     """None if there was nothing to bet on."""
     note: str | None = None
+    assumed: float = 0.0
+    """The calls that had no label, and were counted as right."""
 
 
 def _bets(rule: Rule, limit: Constraint) -> Bets:
@@ -98,13 +100,13 @@ def observe(rule: Rule, sample: SortedCounts, edge: int, *, new_clusters: bool) 
     limit, are_clusters = goal._constraint(), 0 < sample.n_clusters < sample.n
     bets = _bets(rule, limit)
     called, uncalled = sample.unlabelled(edge) if sample.unlabelled else (0.0, 0.0)
-    if called + uncalled and (are_clusters or len(limit.shares) > 1):
+    if called + uncalled and (sample.n_clusters or len(limit.shares) > 1):
         raise input_error(
             "monitor_missing_labels",
             "This batch has {n:plural case} with no label, which the alarm's proof does not cover "
             "{where}. If the labelled ones are a random sample, remove the others first.",
             n=called + uncalled,
-            where="for clusters" if are_clusters else "at a stated prevalence",
+            where="for clusters" if sample.n_clusters else "at a stated prevalence",
         )
     if are_clusters:
         return _of_clusters(goal, sample, edge, bets)
@@ -117,13 +119,14 @@ def observe(rule: Rule, sample: SortedCounts, edge: int, *, new_clusters: bool) 
         return Observation(note=_NO_CASES)
     note = None
     assumed = float(np.sum(np.array(limit.shares) @ Cells(called, 0.0, 0.0, uncalled)))
-    if assumed and goal._needs_labels:
+    assumed *= goal._needs_labels
+    if assumed:
         note = Message(
             "unlabelled_count_as_right",
-            "Calls with no label count as right ({n:count} here), which delays the alarm. If the "
-            "labelled cases are a random sample, remove the others first.",
+            "Calls with no label count as right ({n:count} here), which flatters the rate and "
+            "delays the alarm. If the labelled cases are a random sample, remove the others first.",
             n=assumed,
         )
     return Observation(
-        cells, float((errors + rights).sum()), bets.log_factors(errors, rights), note
+        cells, float((errors + rights).sum()), bets.log_factors(errors, rights), note, assumed
     )

@@ -20,6 +20,7 @@ from cutwise._decide.monitoring.batch import NO_CASES, Observation
 from cutwise._decide.monitoring.martingale import ODDS_RATIOS, Wealth
 
 HEADER = ("limit", "this batch", "all batches", "evidence", "")
+_SPANS = "latest", "all"
 
 
 def extended(history: Floats, value: float, kept: int) -> Floats:
@@ -78,6 +79,8 @@ class LimitHistory(Result):
     _cells: Cells = NO_CASES
     """Of all the batches."""
     _n: float = 0.0
+    _assumed: tuple[float, float] = (0.0, 0.0)
+    """Unlabelled calls that were counted as right, in the latest batch and in all."""
 
     @property
     def alarm(self) -> bool:
@@ -103,6 +106,7 @@ class LimitHistory(Result):
             _wealth=wealth,
             _cells=Cells(*(a + b for a, b in zip(self._cells, seen.cells, strict=True))),
             _n=self._n + seen.n,
+            _assumed=(seen.assumed, self._assumed[1] + seen.assumed),
         )
 
     def _public_fields(self) -> Fields:
@@ -111,6 +115,8 @@ class LimitHistory(Result):
             "totals": self._cells._asdict() | {"cases": self._n},
             "bets": {"batches": self._wealth.n_batches, "log_wealth": self._wealth.logs},
         }
+        if any(self._assumed):
+            fields["assumed_right"] = dict(zip(_SPANS, self._assumed, strict=True))
         if self.goal._is_restated:
             fields["stated_as"], _ = self.goal._limited_rate()
         return fields
@@ -123,6 +129,9 @@ class LimitHistory(Result):
         logs = bets.numbers("log_wealth")
         if len(logs) != len(ODDS_RATIOS) or not (logs < math.inf).all():
             raise InputError("log_wealth is not that of cutwise's bets.")
+        latest = ever = 0.0
+        if "assumed_right" in record.fields:
+            latest, ever = map(record.child("assumed_right").size, _SPANS)
         raised = record.raw("alarm_batch")
         return cls(
             name=record.raw("name", str),
@@ -136,6 +145,7 @@ class LimitHistory(Result):
             _wealth=Wealth(bets.count("batches"), tuple(logs.tolist())),
             _cells=Cells(*map(totals.size, Cells._fields)),
             _n=totals.size("cases"),
+            _assumed=(latest, ever),
         )
 
     def _to_pickle(self) -> Fields:
@@ -146,17 +156,19 @@ class LimitHistory(Result):
     def _from_pickle(cls, fields: Fields) -> Self:
         return cls._from_record(Record(fields, "The pickle"))
 
-    def _measured(self, rate: float, n: float) -> str:
+    def _measured(self, rate: float, n: float, assumed: float) -> str:
         if not n > 0:
             return "no cases"
         shown = text.percent(wording.as_stated(self.goal, rate))
+        if assumed:
+            shown = f"at best {shown}"
         return f"{shown} {'in' if self.goal._prevalence else 'of'} {text.count(n)}"
 
     def _cells_shown(self) -> list[str]:
         return [
             about(self.name, self.goal._describe()),
-            self._measured(self.rates[-1], self.cases[-1]),
-            self._measured(_rate(self.goal, self._cells), self._n),
+            self._measured(self.rates[-1], self.cases[-1], self._assumed[0]),
+            self._measured(_rate(self.goal, self._cells), self._n, self._assumed[1]),
             _shown(self.evidence),
             f"alarm since batch {self.alarm_batch:,}" if self.alarm else "",
         ]

@@ -55,8 +55,10 @@ class Monitoring(Saved):
     notes: tuple[str, ...]
     _rule: str
     """A fingerprint of the rule."""
-    _file: str | None = None
-    """The hash of the latest batch's file, if a command read one."""
+    _files: tuple[str, ...] = ()
+    """The hashes of the batches' files, if a command read any and their ids are not those."""
+    _score: str | None = None
+    """The column of the latest batch's scores."""
 
     _kind = "monitor"
 
@@ -76,7 +78,10 @@ class Monitoring(Saved):
         return 2
 
     def _saved_fields(self) -> Fields:
-        return super()._saved_fields() | {"rule": self._rule, "latest_file": self._file}
+        fields = super()._saved_fields() | {"rule": self._rule}
+        if self._score is not None:
+            fields |= {"files": list(self._files), "score": self._score}
+        return fields
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
@@ -95,6 +100,7 @@ class Monitoring(Saved):
             raise InputError("batch_ids must hold names.")
         if record.flag("alarm") != any(one.alarm for one in limits):
             raise InputError("its alarm does not match its limits'.")
+        has_files = "files" in record.fields
         return cls(
             alarm=record.flag("alarm"),
             batches=n_batches,
@@ -104,7 +110,8 @@ class Monitoring(Saved):
             batch_ids=tuple(ids),
             notes=record.notes(),
             _rule=record.raw("rule", str),
-            _file=record.raw("latest_file", str, type(None)),
+            _files=tuple(map(str, record.raw("files", list) if has_files else ())),
+            _score=record.raw("score", str) if has_files else None,
         )
 
     def _findings_at(self, batch: int) -> list[float]:
@@ -175,9 +182,9 @@ class Monitoring(Saved):
             self._headline(),
             Table(HEADER, [one._cells_shown() for one in self.limits]),
             *self.flagged._parts(),
-            f"The alarm is raised when the evidence reaches {level}. For a sound rule, the chance "
-            f"of that ever happening is at most {chance}. This assumes independent cases, each in "
-            "one batch only.",
+            f"The alarm is raised when the evidence reaches {level}. If every batch's true rate is "
+            f"within the limit, the chance of that ever happening is at most {chance}. This "
+            "assumes independent cases, each in one batch only.",
         ]
 
     def _columns(self) -> Columns:

@@ -12,7 +12,7 @@ import numpy as np
 from cutwise._base import options, text
 from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
-from cutwise._base.messages import about
+from cutwise._base.messages import about, with_context
 from cutwise._count.counts import ScoreCounts
 from cutwise._decide.checking import OWN_SAMPLE, is_own_sample, require_comparable, samples_for
 from cutwise._decide.decision_rule import DecisionRule, checked_rule
@@ -21,6 +21,7 @@ from cutwise._decide.monitoring.batch import Observation, observe
 from cutwise._decide.monitoring.flagged import FlaggedShare
 from cutwise._decide.monitoring.history import LimitHistory
 from cutwise._decide.monitoring.state import Monitoring, load_monitor
+from cutwise._read.labels import swapped_labels
 
 Group = TypeVar("Group")
 
@@ -77,8 +78,8 @@ def require_same_rule(last: Monitoring, rule: DecisionRule) -> None:
     if last._rule != fingerprint(rule):
         limits = text.listing(dict.fromkeys(one.goal._describe() for one in last.limits), 3)
         raise InputError(
-            f"That state is another rule's ({limits}). Give each rule a state of its own, and "
-            "judge every batch at the same prevalence."
+            f"That state is another rule's ({limits}): its threshold, limit or sample differs. "
+            "Give each rule a state of its own, and judge every batch at the same prevalence."
         )
 
 
@@ -90,9 +91,14 @@ def _require_sequel(last: Monitoring, confidence: float, batch_id: str | None) -
         )
     if batch_id is not None and batch_id in last.batch_ids:
         raised = " The alarm is raised." if last.alarm else ""
+        number = last.batch_ids.index(batch_id) + 1
+        if number in last._recent and not any(
+            one.cases[number - last._recent.start] for one in last.limits
+        ):
+            raised += " It tested no limit. If its labels have come since, give it another id."
         raise InputError(
-            f"The batch {text.quoted(batch_id)} was already counted, as number "
-            f"{last.batch_ids.index(batch_id) + 1:,}, so nothing was changed.{raised}"
+            f"The batch {text.quoted(batch_id)} was already counted, as number {number:,}, so "
+            f"nothing was changed.{raised}"
         )
 
 
@@ -146,9 +152,9 @@ def monitor(
     -----
     The evidence is a test supermartingale that starts new bets at every batch [1]_, so Ville's
     inequality bounds the chance of ever raising a false alarm [2]_. It assumes independent cases
-    that were not used to choose the rule, each in one batch only. Batches may differ in size and in
-    their true rates. Sampling weights that vary are refused. A call whose label is missing counts
-    as right.
+    that were not used to choose the rule, each in one batch only. Batches may differ in size, but
+    the limit is on each one's true rate, so let a batch span any cycle, such as a week. Sampling
+    weights that vary are refused. A call whose label is missing counts as right.
 
     References
     ----------
@@ -190,6 +196,9 @@ def monitor(
     for member, own, group in members:
         seen, notes[member] = Observation(), []
         if (sample := samples.get(group)) is not None:
+            if swapped := swapped_labels(own._origin.positive, sample.origin.positive):
+                # An alarm could not be taken back.
+                raise InputError(with_context(swapped, after=" If they are one, recode it."))
             require_comparable(own, sample)
             edge = sample.scale.edge(own._threshold_for(sample))
             seen = observe(own, sample, edge, new_clusters=new_clusters)
@@ -213,4 +222,6 @@ def monitor(
         batch_ids=(name,) if last is None else (*last.batch_ids, name),
         notes=_each_once(notes),
         _rule=fingerprint(rule) if last is None else last._rule,
+        _files=() if last is None else last._files,
+        _score=None if last is None else last._score,
     )

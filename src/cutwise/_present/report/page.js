@@ -67,6 +67,7 @@ function showNumbers() {
     show(id, part / whole, percent);
     byId(`${id}-counts`).textContent = `${amount(part)} of ${amount(whole)}`;
   }
+  show("alert_rate", found.cells.tp + found.cells.fp, percent);
   for (const id of ["precision", "npv"]) show(id, found[id], percent);
   byId("guarantees").querySelectorAll("p").forEach((line, i) => {
     const { limit, kept } = view.guarantees[i];

@@ -80,6 +80,8 @@ class Dialect:
                 f"In {self.name}, the ${{ in the column name {text.quoted(name)} would start a "
                 "variable. Rename the column."
             )
+        if self.name == "sqlite":  # In double quotes, a misspelt name would be taken for text.
+            return exp.Column(this=exp.var(f"`{name.replace('`', '``')}`"))
         return exp.Column(this=exp.to_identifier(name, quoted=True))
 
     def text(self, words: str) -> Sql:

@@ -23,7 +23,13 @@ def _group_spellings(known: Collection[object]) -> dict[object, list[str]]:
     found: dict[object, list[str]] = {}
     for value, groups in values.items():
         others = [value, unicodedata.normalize("NFD", value)]
-        others += [f"{value}.0", f"{value} 00:00:00", value.capitalize(), value.upper()]
+        others += [
+            f"{value}.0",
+            f"{value}.00",
+            f"{value} 00:00:00",
+            value.capitalize(),
+            value.upper(),
+        ]
         others = [one for one in others if value in group_names.by_value([one])]
         if values.keys() <= {"true", "false"}:  # Some databases keep a boolean as a number.
             others.append("1" if value == "true" else "0")

@@ -23,8 +23,8 @@ from cutwise._read.files.dataset import Dataset
 
 _SAME_FILE = Message(
     "same_file",
-    "This file is byte for byte the last batch's. If it holds the same cases, they have now been "
-    "counted twice, and the alarm's promise is void.",
+    "This file is byte for byte an earlier batch's. If it holds the same cases, they have now "
+    "been counted twice, and the alarm's promise is void.",
 )
 
 
@@ -44,6 +44,16 @@ def _hash(data: Dataset, sheet: str | None) -> str:
     return whole.hexdigest()[:16]
 
 
+def _require_same_score(last: Monitoring, data: Dataset) -> None:
+    """A column may be renamed. But an alarm that the wrong one raised could not be taken back."""
+    before, now = text.fold(last._score or ""), data.names["s0"]
+    if before != text.fold(now) and before in map(text.fold, data.table.names()):
+        raise InputError(
+            f"The last batch's scores were in {text.quoted(last._score)}, which {data.name} has "
+            f"too, but these would come from {text.quoted(now)}. Give each score its own state."
+        )
+
+
 def count_batch(rule: DecisionRule, data: Dataset, batch: Batch, state: Path) -> Monitoring:
     """Add the batch to the state. The file then holds all of it or, on any failure, none."""
     digest, (_, lower_is_positive) = _hash(data, batch.sheet), rule._inputs
@@ -60,6 +70,8 @@ def count_batch(rule: DecisionRule, data: Dataset, batch: Batch, state: Path) ->
 
     with files.locked(state):  # From reading the state to replacing it, so that no run is lost.
         last = load_monitor(state) if os.path.lexists(state) else None
+        if last is not None:
+            _require_same_score(last, data)
         found = monitor(
             rule,
             counts,
@@ -68,9 +80,10 @@ def count_batch(rule: DecisionRule, data: Dataset, batch: Batch, state: Path) ->
             confidence=batch.confidence,
             new_clusters=batch.new_clusters,
         )
-        if last is not None and last._file == digest:
+        if last is not None and digest in (*last._files, *last.batch_ids):
             notes.append(_SAME_FILE)
-        found = replace(found, notes=(*found.notes, *notes), _file=digest)
+        hashes = found._files if batch.name is None else (*found._files, digest)
+        found = replace(found, notes=(*found.notes, *notes), _files=hashes, _score=data.names["s0"])
         found._write(state)
     return found
 

@@ -112,12 +112,12 @@ class Table:
             )
         return found[0]
 
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         names = dict.fromkeys([*(own.name for own in self.fields), *self.unloaded])
         return [name for name in names if name.strip()]
 
     def _hint(self, name: str) -> str:
-        named = {fold(own): own for own in self._names()}
+        named = {fold(own): own for own in self.names()}
         near = [word for word in named if word.endswith(f".{fold(name)}")][:3]  # In nested JSON.
         near = near or difflib.get_close_matches(fold(name), named)
         return (
@@ -127,7 +127,7 @@ class Table:
         )
 
     def listing(self) -> str:
-        return f"Its columns are {text.listing(map(text.quoted, self._names()), 50)}."
+        return f"Its columns are {text.listing(map(text.quoted, self.names()), 50)}."
 
 
 def matching(name: str, names: Mapping[int, str]) -> list[int]:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from cutwise._base.errors import InputError
 from cutwise._present.cli import output
 from cutwise._present.cli.options import Columns, Confidence, Figures, File, Json, Reading, share
 
@@ -34,6 +35,8 @@ def evaluate(
     question = parsing.question(columns, figures, confidence)
     if no_worse_by is not None:
         no_worse_by = gating.checked_margin(no_worse_by, columns.score or [])
+        if figures.threshold:
+            raise InputError("--no-worse-by compares at each --at, and so cannot use --threshold.")
     with parsing.dataset(file, parsing.request(columns), reading, several=True) as data:
         found = evaluate_source(data, question)
     if no_worse_by is None:
@@ -44,6 +47,6 @@ def evaluate(
     parts = [*found._parts(), "", *gate.sentences()]
     output.write(parts, found.to_dict() | {"gate": gate.to_dict()}, as_json=as_json)
     output.notes(found.notes)
-    if columns.by or figures.threshold:
-        output.notes(["The gate is on all cases together, and takes no account of --threshold."])
+    if columns.by:
+        output.notes(["The gate is on all cases together, and takes no account of --by."])
     return 0 if gate.is_open else output.FAILED

@@ -35,7 +35,7 @@ def monitor(
 ) -> int:
     """Count a batch of new cases, with an alarm that is safe to look at every day.
 
-    With --plot and no FILE, only draw and show the state.
+    With no FILE, only show the state, and draw it if there is a --plot.
     """
     from cutwise._decide.monitoring import watching
     from cutwise._present.cli import parsing
@@ -52,7 +52,7 @@ def monitor(
     if plot is not None:
         monitoring.check_plot(plot, [*inputs, saved, state])
 
-    if plot is not None and not inputs:
+    if not inputs and (plot is not None or state.exists()):
         found = cw.load_monitor(state)
         watching.require_same_rule(found, rule)
     else:
