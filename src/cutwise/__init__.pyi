@@ -46,6 +46,9 @@ from ._base.errors import CutwiseWarning as CutwiseWarning
 from ._base.errors import InputError as InputError
 from ._base.errors import UnattainableError as UnattainableError
 from ._base.estimate import Estimate as Estimate
+from ._count.class_counts import ClassCounts as ClassCounts
+from ._count.class_counts import tabulate_classes as tabulate_classes
+from ._count.class_counts import tabulate_top as tabulate_top
 from ._count.counts import ScoreCounts as ScoreCounts
 from ._count.counts import tabulate as tabulate
 from ._count.tables import tabulate_file as tabulate_file
@@ -58,6 +61,7 @@ from ._decide.checking import check as check
 from ._decide.choosing import choose_threshold as choose_threshold
 from ._decide.choosing_groups import choose_thresholds as choose_thresholds
 from ._decide.choosing_zones import choose_zone as choose_zone
+from ._decide.class_rules import ClassRules as ClassRules
 from ._decide.decision_rule import DecisionRule as DecisionRule
 from ._decide.goal import Goal as Goal
 from ._decide.goal import LimitGoal as LimitGoal
@@ -83,6 +87,7 @@ from ._decide.validating import validate as validate
 from ._decide.verdict import LimitCheck as LimitCheck
 from ._decide.verdict import Verdict as Verdict
 from ._decide.zone import Zone as Zone
+from ._present.class_evaluation import ClassEvaluation as ClassEvaluation
 from ._present.evaluation import Evaluation as Evaluation
 from ._present.operating_point import OperatingPoint as OperatingPoint
 from ._present.score_evaluation import ScoreEvaluation as ScoreEvaluation

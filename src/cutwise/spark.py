@@ -397,6 +397,8 @@ def decision(
     """
     if (group is not None) != checked_rule(rule)._by_group:
         raise InputError("group= goes with GroupRules, which need it.")
+    if rule._by_class:
+        raise InputError("Each class has its own score, so give one class's rule: rules[name].")
     value = column_of(score)
     origin, _ = rule._inputs
     if origin.coding.levels:

@@ -26,7 +26,7 @@ _MODEL_CASES = 5  # The model counts as much as this many informative cases. Cho
 _NO_VARIANCE = 1e-24  # A standard error under 1e-12 is rounding error.
 
 
-def _unseen_share(units: float, confidence: float) -> float:
+def unseen_share(units: float, confidence: float) -> float:
     """The share of a class that a kind of case absent from the sample could still have.
 
     A kind with k cases expected is absent with chance exp(-k). At 95%, k is 3: the rule of three
@@ -81,7 +81,7 @@ class RocArea(NamedTuple):
         value, variance = self.value, self.variance
         by_score = _score_limits(value, variance, _hanley_mcneil(variance), confidence)
         # The absent cases lose all their pairs, or win them all.
-        absent = _unseen_share(self.units, confidence)
+        absent = unseen_share(self.units, confidence)
         unseen = value * (1 - absent), value + (1 - value) * absent
         return _hull(value, variance, confidence, by_score, unseen)
 
@@ -121,8 +121,8 @@ def partial_area(
     by_score = low, share + math.hypot(high - share, jump / width)
 
     # Absent cases at the head of the cut class push the curve's highest part out of the strip.
-    absent = _unseen_share(whole_size, confidence)
-    pushing = _unseen_share(cut_size, confidence)
+    absent = unseen_share(whole_size, confidence)
+    pushing = unseen_share(cut_size, confidence)
     pushed = ((1 - pushing) * area - pushing * (1 - width) * height) / width
     unseen = min(pushed, share * (1 - absent)), share + (1 - share) * absent
     return Area(share, *_hull(share, variance, confidence, by_score, unseen), variance.value)
@@ -133,8 +133,8 @@ def precision_recall_area(
 ) -> Area:
     """Average precision, at the sample's prevalence if none is stated."""
     sizes = design_of(sample).effective_sizes()
-    absent_pos = _unseen_share(sizes.pos, confidence)
-    absent_neg = _unseen_share(sizes.neg, confidence)
+    absent_pos = unseen_share(sizes.pos, confidence)
+    absent_neg = unseen_share(sizes.neg, confidence)
     # The mass of negatives that, once added on top, is that share of its class.
     overtakers = sample.neg.mass * absent_neg / (1 - absent_neg)
 

@@ -5,6 +5,7 @@ negative at each score, as `variance` defines it.
 """
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -55,10 +56,16 @@ def _roc_kernel(pos: float, neg: float, block: Block) -> tuple[float, ClassMomen
     return ordered_pairs(block), moments(block, *placements(block, pos, neg))
 
 
-def roc_area_variance(sample: SortedCounts) -> tuple[float, Variance]:
+def roc_influence(sample: SortedCounts) -> tuple[float, Sequence[ClassMoments]]:
+    """The area, and each block's influence."""
     pos, neg = sample.pos.mass, sample.neg.mass
     pairs, parts = zip(*sample.fold(partial(_roc_kernel, pos, neg)), strict=True)
-    return _clipped(math.fsum(pairs) / (pos * neg)), design_of(sample).variance(parts)
+    return _clipped(math.fsum(pairs) / (pos * neg)), parts
+
+
+def roc_area_variance(sample: SortedCounts) -> tuple[float, Variance]:
+    area, parts = roc_influence(sample)
+    return area, design_of(sample).variance(parts)
 
 
 def _mean_capped(start: Floats, end: Floats, cap: float) -> Floats:
@@ -217,10 +224,10 @@ def _pr_kernel(
     return _PrPart(dot(block.pos, precision), lowered, found, (float(u[0]), float(v[0])))
 
 
-def pr_area_variance(
+def pr_influence(
     sample: SortedCounts, prevalence: float | None, intruders: list[float]
-) -> tuple[float, Floats, Variance]:
-    """The area, the areas with each mass of negatives in `intruders` on top, and the variance."""
+) -> tuple[float, Floats, Sequence[ClassMoments]]:
+    """The area, the areas with each mass of negatives in `intruders` on top, and the influence."""
     weight, pos = sample.negative_weight(prevalence), sample.pos.mass
     odds = weight * sample.neg.mass / pos
     parts = sample.fold(partial(_pr_kernel, weight, odds, [mass * weight for mass in intruders]))
@@ -234,6 +241,14 @@ def pr_area_variance(
         later_v += part.passed_up[1]
     area = _clipped(math.fsum(part.precision_sum for part in parts) / pos)
     lowered = np.sum([part.sums_with_intruders for part in parts], axis=0) / pos
+    return area, lowered, shifted
+
+
+def pr_area_variance(
+    sample: SortedCounts, prevalence: float | None, intruders: list[float]
+) -> tuple[float, Floats, Variance]:
+    """As `pr_influence`, but with the variance."""
+    area, lowered, parts = pr_influence(sample, prevalence, intruders)
     # The sample's own prevalence is itself uncertain, so its classes are not centred apart.
     centres = ByClass(area, 0.0) if prevalence is None else None
-    return area, lowered, design_of(sample).variance(shifted, centres)
+    return area, lowered, design_of(sample).variance(parts, centres)

@@ -100,10 +100,10 @@ def message_of(problem: BaseException) -> str:
     return str(problem)
 
 
-def warn(message: str) -> None:
-    """Raise a `CutwiseWarning` that points at the caller's line, however deep we are."""
+def warn(message: str, category: type[Warning] = CutwiseWarning) -> None:
+    """Raise a warning that points at the caller's line, however deep we are."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("cutwise."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, CutwiseWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

@@ -17,6 +17,7 @@ IntervalMethod: TypeAlias = Literal[
     "wilson",
     "mover-clopper-pearson",
     "mover-wilson",
+    "mover",
     "wald",
     "profile",
     "melded",

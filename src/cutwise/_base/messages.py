@@ -12,7 +12,9 @@ from typing import Any, Self
 from cutwise._base import text
 
 PYTHON_OPTIONS = {
+    "abstain": "abstain=True",
     "by": "by=",
+    "class_scores": "class_scores=",
     "cluster": "cluster=",
     "decimal": "decimal=",
     "drop_missing": 'missing="drop"',
@@ -39,6 +41,7 @@ PYTHON_OPTIONS = {
     "prevalence": "prevalence=",
     "sample_prevalence": 'prevalence="sample"',
     "sample_weight": "sample_weight=",
+    "score": "score=",
     "sheet": "sheet=",
     "skip_small": "skip_small=True",
     "validate": "validate=True",

@@ -110,7 +110,9 @@ def names(values: Iterable[object]) -> str:
 
 def inflected(noun: str, n: float) -> str:
     """`row` for one, and `rows` for any other number."""
-    return noun if n == 1 else f"{noun}s"
+    if n == 1:
+        return noun
+    return f"{noun}es" if noun.endswith("ss") else f"{noun}s"
 
 
 def fold(name: str) -> str:

@@ -1,6 +1,7 @@
 """Work spread over threads. NumPy releases the GIL, so kernels run side by side."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -9,6 +10,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 _MOST = 8  # Beyond this, threads mostly wait for the GIL and for memory.
+_here = threading.local()
 
 
 def workers() -> int:
@@ -17,9 +19,14 @@ def workers() -> int:
     return min(cores or 1, _MOST)
 
 
+def _become_a_worker() -> None:
+    _here.is_a_worker = True
+
+
 def each(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
     """`function` of every item, in order. No result depends on the number of threads."""
-    if len(items) < 2 or workers() == 1:
+    # Within one item of a wider job, the cores are busy already.
+    if len(items) < 2 or workers() == 1 or hasattr(_here, "is_a_worker"):
         return [function(item) for item in items]
-    with ThreadPoolExecutor(workers()) as pool:
+    with ThreadPoolExecutor(workers(), initializer=_become_a_worker) as pool:
         return list(pool.map(function, items))

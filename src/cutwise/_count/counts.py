@@ -1,9 +1,9 @@
 """`tabulate` and `ScoreCounts`: the public face of counting."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Self
 
-from cutwise._base import options, threads
+from cutwise._base import options, text, threads
 from cutwise._base.arrays import Array, Ints, Values
 from cutwise._base.errors import InputError
 from cutwise._base.fields import Fields
@@ -19,6 +19,7 @@ from cutwise._count.unlabelled import Batches, keyed
 from cutwise._read import labels
 from cutwise._read.arrays import read_cases, read_unlabelled
 from cutwise._read.cases import Cases, Unlabelled
+from cutwise._read.class_columns import ClassColumns
 from cutwise._read.coding import Coding
 from cutwise._read.validation import DROP_ROWS
 
@@ -119,6 +120,9 @@ class ScoreCounts(PickledByName):
             unlabelled = scores(batch.keys), batch.frequency
         origin = sample.origin.to_dict()
         origin["columns"]["positive"] = sample.origin.positive  # Of any type, unlike in JSON.
+        origin["columns"].pop("top_of", None)
+        if (classes := sample.origin.classes) is not None:
+            origin |= {"classes": classes._asdict(), "position": sample.origin.position}
         return origin | {
             "positive": rows.positive,
             "scores": scores(rows.keys),
@@ -145,6 +149,8 @@ class ScoreCounts(PickledByName):
         origin = Origin(
             **fields["columns"] | {"negative": tuple(fields["columns"].get("negative", ()))},
             coding=Coding.from_record(Record(fields, "The pickle")),
+            classes=ClassColumns(**fields["classes"]) if "classes" in fields else None,
+            position=fields.get("position"),
         )
         return cls(count(cases, fields["lower_is_positive"], origin), fields.get("notes", ()))
 
@@ -158,6 +164,12 @@ class ScoreCounts(PickledByName):
 def sorted_counts_of(counts: object, *, needs_labels: bool = True) -> SortedCounts:
     """The inside of the counts that a public function was given."""
     if not isinstance(counts, ScoreCounts):
+        if isinstance(counts, Mapping) and any(isinstance(c, ScoreCounts) for c in counts.values()):
+            raise InputError(
+                "This takes the counts of one class or group, such as "
+                f"counts[{text.quoted(next(iter(counts)))}]. For all at once, there are "
+                "choose_thresholds and, for classes, evaluate."
+            )
         raise InputError(
             "Expected the result of cutwise.tabulate(y_true, y_score), not "
             f"{type(counts).__name__}."

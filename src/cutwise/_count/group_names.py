@@ -94,20 +94,20 @@ def require_savable(groups: Collection[object]) -> None:
             raise InputError(f"The group {group!r} cannot be saved: name it with text or a number.")
 
 
-def saved_members(record: Record, key: str) -> dict[object, Record]:
-    """Each group's own record. `groups` keeps the names' types, which JSON keys cannot."""
-    groups, members = record.raw("groups", list), record.child(key)
+def saved_members(record: Record, key: str, names: str = "groups") -> dict[object, Record]:
+    """Each group's own record. The list `names` keeps their types, which JSON keys cannot."""
+    groups, members = record.raw(names, list), record.child(key)
     are_names = not any(isinstance(group, list | dict) for group in groups)
     if not (groups and are_names and sorted(map(str, groups)) == sorted(members.fields)):
-        raise InputError(f"its groups and its {key} do not match.")
+        raise InputError(f"its {names} and its {key} do not match.")
     return {group: members.child(str(group)) for group in groups}
 
 
-def samples_by_group(counts: object) -> dict[object, SortedCounts]:
+def samples_by_group(counts: object, noun: str = "group") -> dict[object, SortedCounts]:
     """A user's mapping from groups to counts, with NumPy's scalars as Python's own."""
     if not isinstance(counts, Mapping) or not counts:
         raise InputError(
-            "Expected a mapping from each group to its counts, with at least one group."
+            f"Expected a mapping from each {noun} to its counts, with at least one {noun}."
         )
     samples = {
         plain_value(group): sorted_counts_of(own, needs_labels=False)

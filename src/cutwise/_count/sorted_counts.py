@@ -1,5 +1,6 @@
 """The inside of `ScoreCounts`: summaries of the ranges, and an engine that runs kernels on them."""
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -125,6 +126,12 @@ class SortedCounts:
         self.neg = _class_totals(n_neg, total.neg, total.neg_sq, neg_weights)
         check_totals(self.n, [self.pos.heaviest, self.neg.heaviest])
 
+    def held_by(self, engine: Engine) -> "SortedCounts":
+        """The same sample, with its ranges kept in another way."""
+        same = copy.copy(self)
+        same.engine = engine
+        return same
+
     def fold(self, kernel: Callable[[Block], T], only: Iterable[int] | None = None) -> list[T]:
         """The kernel's result for each range, or for the ranges numbered in `only`, in order.
 
@@ -222,6 +229,11 @@ class SortedCounts:
         parts = [text.plural(self.pos.n, "positive"), text.plural(self.neg.n, "negative")]
         if self.n_unlabelled:
             parts = [text.plural(self.n, "unlabelled case")]
+        return ", ".join([*parts, *self.particulars()])
+
+    def particulars(self) -> list[str]:
+        """What there is to say of it beside its size."""
+        parts = []
         if self.n_clusters:
             parts.append(text.plural(self.n_clusters, "cluster"))
         if self.weighted:
@@ -230,7 +242,7 @@ class SortedCounts:
             parts.append("lower is positive")
         if self.n_dropped:
             parts.append(f"{text.plural(self.n_dropped, 'row')} dropped")
-        return ", ".join(parts)
+        return parts
 
 
 def from_sorted_rows(rows: Rows, scale: Scale, origin: Origin) -> SortedCounts:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _BYTES_TO_KEEP_ROWS = 80  # For each row, when it stays whole beside its sorted copy.
 
 
-def _origin(source: Source, score: int) -> Origin:
+def origin_of(source: Source, score: int) -> Origin:
     names = source.names
     return Origin(
         positive=source.pos_label,
@@ -35,10 +35,11 @@ def _origin(source: Source, score: int) -> Origin:
         negative=source.neg_labels,
         coding=source.codings[score],
         labelled="label" in names,
+        classes=source.request.classes,
     )
 
 
-def _all_rows(source: Source, scores: Sequence[int], purpose: str) -> CaseColumns:
+def all_rows(source: Source, scores: Sequence[int], purpose: str) -> CaseColumns:
     """For what cannot yet go by score ranges."""
     if not source.fits_in_memory(_BYTES_TO_KEEP_ROWS):
         raise input_error(
@@ -53,7 +54,7 @@ def _all_rows(source: Source, scores: Sequence[int], purpose: str) -> CaseColumn
 def _columns_in_memory(source: Source, score: int) -> CaseColumns | None:
     """None if they are too large, and must be counted on disk."""
     if "cluster" in source.names:
-        return _all_rows(source, [score], option("cluster"))
+        return all_rows(source, [score], option("cluster"))
     return source.columns([score]) if source.fits_in_memory(BYTES_TO_SORT) else None
 
 
@@ -61,7 +62,7 @@ def _counted(
     source: Source, score: int, lower: bool, columns: CaseColumns | None, group: int | None = None
 ) -> ScoreCounts | None:
     """None if no row is complete."""
-    origin = _origin(source, score)
+    origin = origin_of(source, score)
     if columns is None:  # Only a file can be too large.
         sample = count_on_disk(cast("Dataset", source), score, lower, origin, group)
         return None if sample is None else ScoreCounts(sample, source.notes)
@@ -104,7 +105,7 @@ def none_empty(groups: Mapping[str, ScoreCounts | None]) -> dict[str, ScoreCount
 
 def paired_cases(source: Source, a: int, b: int) -> Cases:
     """The rows that are complete in two scores."""
-    cases = complete_cases(_all_rows(source, [a, b], "a paired comparison"))
+    cases = complete_cases(all_rows(source, [a, b], "a paired comparison"))
     if not len(cases.positive):
         raise _no_complete_row(source, a, b)
     return cases

@@ -7,7 +7,7 @@ import numpy as np
 
 from cutwise._analyse.at_threshold import confusion_at
 from cutwise._analyse.design import design_of
-from cutwise._base import options
+from cutwise._base import options, text
 from cutwise._base.errors import InputError, input_error
 from cutwise._base.messages import Message, about
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
@@ -20,6 +20,7 @@ from cutwise._decide.missing_labels import MissingLabels
 from cutwise._decide.rule import PlainPick, Rule, Sample
 from cutwise._decide.threshold_rounding import Side, threshold_at
 from cutwise._decide.verdict import LimitCheck, Verdict
+from cutwise._read import class_columns
 from cutwise._read.labels import warn_if_swapped
 
 Group = TypeVar("Group")
@@ -79,6 +80,14 @@ def require_comparable(rule: Rule, sample: SortedCounts) -> None:
             "The rule limits a rate averaged over clusters, so the new data needs "
             "{option.cluster} too.",
         )
+    before, now = rule._origin.top, sample.origin.top
+    if before and now:
+        shared = class_columns.positions(now.classes, before.classes)
+        if not len(shared) == len(before.classes) == len(now.classes):
+            raise InputError(
+                f"The rule answers among {text.names(before.classes)}, but these scores are for "
+                f"{text.names(now.classes)}."
+            )
     warn_if_swapped(rule._origin.positive, sample.origin.positive)
 
 
@@ -141,6 +150,13 @@ def _check_one(
 
 def samples_for(rule: DecisionRule, counts: object) -> dict[object, SortedCounts]:
     """The new cases of each of the rule's groups that has any."""
+    if rule._by_class:  # Those that have no rule are passed over.
+        samples = samples_by_group(counts, "class")
+        names = list(samples)
+        at = class_columns.positions(rule._groups(), names)
+        if not at:
+            raise InputError(f"There is no rule for any of the classes {text.names(names)}.")
+        return {own: samples[names[i]] for own, i in at.items()}
     if not rule._by_group:
         return {EVERYONE: sorted_counts_of(counts, needs_labels=False)}
     samples = samples_by_group(counts)
@@ -157,11 +173,11 @@ def check(
 
     Parameters
     ----------
-    rule : Rule, GroupRules or Zone
+    rule : Rule, GroupRules, ClassRules or Zone
         Its goals must be limits.
     counts : ScoreCounts or mapping
         The new cases. For `GroupRules`, a mapping from each group to its counts; a group with none
-        is inconclusive.
+        is inconclusive. For `ClassRules`, what `tabulate_classes` gives.
     confidence : float, default 0.95
         Of the verdict. For "violated" it is split among several limits; "holds" needs no split.
 
@@ -204,12 +220,13 @@ def check(
         for name, own, group in members
     ]
     notes = dict.fromkeys(note for finding in found for note in finding.notes)
+    dropped = [sample.n_dropped for sample in set(samples.values())]
     return Verdict(
         status=max((finding.limit.status for finding in found), key=_BEST_TO_WORST.index),
         confidence=confidence,
         limits=tuple(finding.limit for finding in found),
         notes=(*notes, _ONE_LOOK),
-        n_dropped=sum(sample.n_dropped for sample in set(samples.values())),
+        n_dropped=max(dropped) if rule._by_class else sum(dropped),
         _on_own_sample=any(finding.on_own_sample for finding in found),
         _lacks_labels=any(finding.lacks_labels for finding in found),
     )

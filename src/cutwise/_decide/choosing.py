@@ -70,15 +70,28 @@ def require_classes(sample: SortedCounts, goal: Goal) -> None:
     purpose = "that limit" if goal._is_restated else type(goal).__name__
     if goal._limits_alerts:
         purpose = "an alert rate at a stated prevalence"
-    if goal._needs_labels:
+    if sample.origin.top is not None and goal._asserts_real_mix and goal._needs_labels:
+        sample.require_labels(purpose)  # The top class may well be right every time.
+    elif goal._needs_labels:
         sample.require(purpose, pos=True in goal._classes, neg=False in goal._classes)
+
+
+def _refuse_an_empty_class(sample: SortedCounts, goal: Goal, delta: float | None) -> None:
+    """Among many classes, one with no cases is one with too few, and no mistake in the input."""
+    if sample.origin.position is None or not (sample.origin.labelled and goal._needs_labels):
+        return
+    for positive in goal._classes:
+        if not sample.totals(positive=positive).n:
+            message = f"{'No' if positive else 'Every'} case has this class."
+            raise UnattainableError(message, goal._least_cases(delta))
 
 
 def pick_one(
     sample: SortedCounts, goal: Goal, multiplicity: Multiplicity, fixed: float | None = None
 ) -> Pick:
-    require_classes(sample, goal)
     delta = None if goal._confidence is None else multiplicity.delta(goal._confidence)
+    _refuse_an_empty_class(sample, goal, delta)
+    require_classes(sample, goal)
     if fixed is not None:
         pick = fixed_thresholds.certified(sample, goal, fixed, delta)
         return pick._replace(multiplicity=multiplicity)
@@ -116,7 +129,8 @@ def _offer_less(failed: Iterable[Problem]) -> str:
         for sample, goal, _, fixed in failed:
             if fixed is not None:
                 return _UNPROVEN
-            if goal._confidence is None or goal._average_pick(sample) is None:
+            is_empty = not all(sample.totals(positive=own).n for own in goal._classes)
+            if goal._confidence is None or is_empty or goal._average_pick(sample) is None:
                 return ""
     except UnattainableError as error:
         if error.needed is None:
@@ -154,7 +168,7 @@ def pick_together(
     problems: Mapping[Key, Problem],
     *,
     independent: bool,
-    explain: Callable[[list[Key], Key, int], str] = lambda *_: "",
+    explain: Callable[[Mapping[Key, UnattainableError], Key, int], str] = lambda *_: "",
     all_or_none: bool = True,
 ) -> dict[Key, Pick]:
     """A cut for each problem, such that all their limits hold at once.
@@ -175,7 +189,7 @@ def pick_together(
             warn(warning)
     worst = min(failures, key=lambda key: how_near(failures[key]))
     raise _with_offers(failures[worst], problems[worst].goal, multiplicity)._with_context(
-        before=explain(list(failures), worst, multiplicity.n_limits),
+        before=explain(failures, worst, multiplicity.n_limits),
         after=_offer_less(problems[key] for key in failures),
     )
 
@@ -201,6 +215,8 @@ def _is_useless(sample: SortedCounts, table: Confusion, why: str) -> str | None:
     """A warning for scores that point the other way, or a rule that makes one kind of call."""
     if table.balanced_accuracy < _POOR_ACCURACY and (warning := _points_the_other_way(sample)):
         return warning
+    if sample.origin.top is not None and table.tp:  # To answer every case is no fault.
+        return None
     calls = table._counted
     calls_all, calls_none = not (calls.fn or calls.tn), not (calls.tp or calls.fp)
     if not ((sample.has_both_classes or sample.n_unlabelled) and (calls_all or calls_none)):

@@ -1,23 +1,25 @@
-"""From each group's counts to rules whose limits all hold at once."""
+"""From each group's counts, or each class's, to rules whose limits all hold at once."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar, overload
 
+from cutwise._analyse.design import design_of
 from cutwise._base import options, text
 from cutwise._base.errors import InputError, UnattainableError, message_of
 from cutwise._base.messages import Message, with_context
+from cutwise._count.class_counts import ClassCounts
 from cutwise._count.counts import ScoreCounts
 from cutwise._count.group_names import samples_by_group
 from cutwise._count.sorted_counts import SortedCounts
-from cutwise._decide import choosing, fixed_thresholds
+from cutwise._decide import choosing, fixed_thresholds, sharing_cases
 from cutwise._decide.choosing import Problem, build_rule, pick_together
 from cutwise._decide.choosing_zones import (
-    are_independent,
     build_zone,
     checked_goals,
     zone_prevalence,
 )
+from cutwise._decide.class_rules import ClassRules
 from cutwise._decide.decision_rule import DecisionRule
 from cutwise._decide.fixed_thresholds import Fixed
 from cutwise._decide.goal import Goal, Pick
@@ -30,8 +32,9 @@ from cutwise._read.coding import require_same_levels
 Group = TypeVar("Group")
 Pair: TypeAlias = tuple[Goal, Goal]
 
-_SHARED = "Beside the other groups, it needs a higher confidence. "
-_SKIP = Message("skip_small", " With {option.skip_small}, the groups that can have a rule get one.")
+_MOST_NAMED = 50
+_SHARED = "Beside the others, it needs a higher confidence. "
+_SKIP = Message("skip_small", " With {option.skip_small}, those that can have a rule get one.")
 
 
 class _Limit(NamedTuple):
@@ -40,7 +43,10 @@ class _Limit(NamedTuple):
     """Among the group's goals."""
 
 
-def _explain(n_groups: int, failed: list[_Limit], worst: _Limit, n_limits: int) -> str:
+Failures: TypeAlias = Mapping[_Limit, UnattainableError]
+
+
+def _explain_groups(n_groups: int, failed: Failures, worst: _Limit, n_limits: int) -> str:
     groups = dict.fromkeys(limit.group for limit in failed)
     opening = (
         f"The goal cannot be met in the {text.inflected('group', len(groups))} "
@@ -50,6 +56,34 @@ def _explain(n_groups: int, failed: list[_Limit], worst: _Limit, n_limits: int) 
         what = "groups" if n_limits == n_groups else "limits"
         opening += f"For {n_limits} {what} to hold at once, each needs a higher confidence. "
     return f"{opening}In {text.quoted(worst.group)}: "
+
+
+def _shortfall(name: object, problem: Problem, needed: int) -> str:
+    design, is_own = design_of(problem.sample), True in problem.goal._classes
+    has = design.units_in_classes()[0 if is_own else 1]
+    needs = f"needs {text.plural(needed, design.unit)}{'' if is_own else ' of the rest'}"
+    # Weighted cases count for fewer than their number.
+    return f"{text.quoted(name)} {needs}" + (f" (it has {has:,})" if has < needed else "")
+
+
+def _explain_classes(
+    problems: Mapping[_Limit, Problem], failed: Failures, worst: _Limit, n_limits: int
+) -> str:
+    classes = dict.fromkeys(limit.group for limit in failed)
+    opening = (
+        f"The goal cannot be met for the {text.inflected('class', len(classes))} "
+        f"{text.listing(map(text.quoted, classes), _MOST_NAMED)}. "
+    )
+    if n_limits > 1:
+        opening += f"For {n_limits:,} limits to hold at once, each needs a higher confidence. "
+    too_few = [
+        _shortfall(limit.group, problems[limit], error.needed)
+        for limit, error in failed.items()
+        if error.needed is not None
+    ]
+    if too_few:
+        opening += f"Too few cases: {text.listing(too_few, _MOST_NAMED)}. "
+    return f"{opening}For {text.quoted(worst.group)}: "
 
 
 def _too_small(
@@ -101,14 +135,19 @@ def _pick_where_possible(
 
 
 def _pick_all(
-    problems: Mapping[_Limit, Problem], n_groups: int, *, independent: bool, skip_small: bool
+    problems: Mapping[_Limit, Problem], *, of_classes: bool, independent: bool, skip_small: bool
 ) -> tuple[dict[_Limit, Pick], dict[object, str]]:
+    n_groups = len({limit.group for limit in problems})
     if skip_small:
         picks, skipped = _pick_where_possible(problems, independent=independent)
         if len(skipped) < n_groups:  # Otherwise the refusal below says why.
             return picks, skipped
     try:
-        explain = partial(_explain, n_groups)
+        explain = (
+            partial(_explain_classes, problems)
+            if of_classes
+            else partial(_explain_groups, n_groups)
+        )
         picks = pick_together(
             problems, independent=independent, explain=explain, all_or_none=not skip_small
         )
@@ -130,23 +169,44 @@ def _build(
     return build_rule(sample, goals[0], picks[0], goals[0]._prevalence, name)
 
 
-def _by_group(value: object, groups: Mapping[object, object], what: str) -> dict[object, object]:
+def _by_group(
+    value: object, groups: Mapping[object, object], what: str, noun: str
+) -> dict[object, object]:
     """From one value for all the groups, or a mapping with one for each."""
     given = value if isinstance(value, Mapping) else dict.fromkeys(groups, value)
     if odd := set(given) ^ set(groups):
-        raise InputError(f"The counts and the {what} differ in the group {text.names(odd)}.")
+        raise InputError(f"The counts and the {what} differ in the {noun} {text.names(odd)}.")
     return {group: given[group] for group in groups}
 
 
-def _goals_by_group(goal: object, groups: Mapping[object, object]) -> dict[object, list[Goal]]:
-    goals = {group: checked_goals(own) for group, own in _by_group(goal, groups, "goals").items()}
+def _goals_by_group(
+    goal: object, groups: Mapping[object, object], noun: str
+) -> dict[object, list[Goal]]:
+    given = _by_group(goal, groups, "goals", noun)
+    goals = {group: checked_goals(own) for group, own in given.items()}
     if len({len(own) for own in goals.values()}) > 1:
-        raise InputError("Give every group one goal, or every group the two of a zone.")
+        raise InputError(f"Give every {noun} one goal, or every {noun} the two of a zone.")
     for own in goals.values():
         zone_prevalence(own)
     return goals
 
 
+@overload
+def choose_thresholds(  # type: ignore[overload-overlap]
+    counts: ClassCounts,
+    goal: Goal | Mapping[Any, Goal],
+    *,
+    skip_small: bool = False,
+    fixed: Fixed | Mapping[Any, Fixed] | None = None,
+) -> ClassRules[Rule]: ...
+@overload
+def choose_thresholds(  # type: ignore[overload-overlap]
+    counts: ClassCounts,
+    goal: Pair | Mapping[Any, Pair],
+    *,
+    skip_small: bool = False,
+    fixed: Fixed | Mapping[Any, Fixed] | None = None,
+) -> ClassRules[Zone]: ...
 @overload
 def choose_thresholds(
     counts: Mapping[Group, ScoreCounts],
@@ -169,13 +229,14 @@ def choose_thresholds(
     *,
     skip_small: bool = False,
     fixed: Fixed | Mapping[Group, Fixed] | None = None,
-) -> GroupRules[Any]:
-    """A rule for each group, such that all their limits hold at once.
+) -> GroupRules[Any] | ClassRules[Any]:
+    """A rule for each group, or for each class, such that all their limits hold at once.
 
     Parameters
     ----------
     counts : mapping
-        From each group's name to its counts.
+        From each group's name to its counts. Or what `tabulate_classes` gives, or a dict of some
+        of its classes: then read "class" for "group" below.
     goal : Goal, pair of Goal, or mapping
         One goal for all groups, or one for each. A limit on each kind of error, as a pair, gives
         each group a grey zone.
@@ -188,8 +249,8 @@ def choose_thresholds(
 
     Returns
     -------
-    GroupRules
-        A mapping from each group to its `Rule` or `Zone`.
+    GroupRules or ClassRules
+        A mapping from each group, or class, to its `Rule` or `Zone`.
 
     Raises
     ------
@@ -204,10 +265,16 @@ def choose_thresholds(
     skipped for its size takes no share of the level. Fixed thresholds need no correction, unless
     groups may be skipped.
 
+    Classes do share their cases, and so get Bonferroni's. The exception is `MaxFNR` with one label
+    for each case, which rests on each class's own cases. It gives sets of classes that miss no
+    class more often than the limit [2]_.
+
     References
     ----------
     .. [1] Šidák (1967). Rectangular confidence regions for the means of multivariate normal
        distributions. Journal of the American Statistical Association 62, 626-633.
+    .. [2] Sadinle, Lei and Wasserman (2019). Least ambiguous set-valued classifiers with bounded
+       error levels. Journal of the American Statistical Association 114, 223-234.
 
     Examples
     --------
@@ -218,20 +285,22 @@ def choose_thresholds(
     {'north': 197, 'south': 90}
     """
     samples = samples_by_group(counts)
-    goals = _goals_by_group(goal, samples)
+    classes = sharing_cases.as_classes(samples)
+    noun, at = ("group", "In") if classes is None else ("class", "For")
+    goals = _goals_by_group(goal, samples, noun)
     first, *others = samples.values()
     for sample in others:
         require_same_levels(first.origin.coding, sample.origin.coding, "One group")
     problems = {}
-    for group, given in _by_group(fixed, samples, "fixed thresholds").items():
-        sample, where = samples[group], f"In the group {text.quoted(group)}: "
+    for group, given in _by_group(fixed, samples, "fixed thresholds", noun).items():
+        sample, where = samples[group], f"{at} the {noun} {text.quoted(group)}: "
         thresholds = fixed_thresholds.for_goals(sample, goals[group], given)
         for position, own in enumerate(goals[group]):
             problems[_Limit(group, position)] = Problem(sample, own, where, thresholds[position])
-    independent = all(are_independent(samples[group], own) for group, own in goals.items())
+    independent = sharing_cases.are_independent(samples, goals)
     skip_small = options.flag(skip_small, "skip_small")
     picks, skipped = _pick_all(
-        problems, len(samples), independent=independent, skip_small=skip_small
+        problems, of_classes=classes is not None, independent=independent, skip_small=skip_small
     )
 
     rules = {}
@@ -244,5 +313,10 @@ def choose_thresholds(
         except UnattainableError as error:  # A zone's thresholds cross.
             skipped[group] = message_of(error)
             if not skip_small or len(skipped) == len(samples):
-                raise error._with_context(before=f"In the group {text.quoted(group)}: ") from None
-    return GroupRules(rules, {str(group): skipped[group] for group in samples if group in skipped})
+                raise error._with_context(
+                    before=f"{at} the {noun} {text.quoted(group)}: "
+                ) from None
+    reasons = {str(group): skipped[group] for group in samples if group in skipped}
+    if classes is None:
+        return GroupRules(rules, reasons)
+    return ClassRules({own: rules[name] for name, own in classes.items() if name in rules}, reasons)

@@ -87,6 +87,8 @@ def build_zone(
     sample: SortedCounts, goals: Sequence[Goal], picks: Sequence[Pick], name: str = ""
 ) -> Zone:
     """`name` goes before any warning."""
+    if sample.origin.top is not None:
+        raise InputError("A rule that may abstain takes one goal: it has its review already.")
     are_fixed = picks[0].fixed is not None
     pick_out, pick_in = picks if are_fixed else uncrossed(sample, *picks)
     prevalence = zone_prevalence(goals)
@@ -102,7 +104,7 @@ def build_zone(
     return replace(zone._with_members(lambda rule: replace(rule, optimistic=True)), notes=notes)
 
 
-def _explain(failed: list[Goal], worst: Goal, n_limits: int) -> str:
+def _explain(failed: object, worst: Goal, n_limits: int) -> str:
     return (
         "For both limits to hold at once, each needs a higher confidence. " if n_limits > 1 else ""
     )

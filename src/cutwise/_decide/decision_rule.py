@@ -23,7 +23,9 @@ from cutwise._count.origin import Origin
 from cutwise._count.scale import called_positive
 from cutwise._decide import wording
 from cutwise._decide.goal import Guarantee
-from cutwise._read import containers
+from cutwise._read import containers, matrices
+from cutwise._read.class_cases import top_of
+from cutwise._read.class_columns import REVIEW
 from cutwise._read.scores import predicted
 
 if TYPE_CHECKING:
@@ -52,7 +54,7 @@ class Branch(NamedTuple):
 
 @result
 class DecisionRule(Saved):
-    """A rule of any kind: a `Rule`, `GroupRules` or a `Zone`. It is what `load_rule` gives.
+    """A rule of any kind: a `Rule`, `GroupRules`, `ClassRules` or a `Zone`. `load_rule` gives one.
 
     Examples
     --------
@@ -64,6 +66,8 @@ class DecisionRule(Saved):
     """
 
     _by_group: ClassVar[bool] = False
+    _by_class: ClassVar[bool] = False
+    """If so, its "groups" are classes: each has all the cases, and a score of its own."""
     _output_column: ClassVar[str] = "decision"
     _calls: ClassVar[tuple[str, ...]] = CALLS
 
@@ -95,6 +99,15 @@ class DecisionRule(Saved):
     def _scope(self, alike: list[Member]) -> str:
         """Where a promise holds that these members share, such as "both at once"."""
         return ""
+
+    def _rest_on_separate_cases(self) -> bool:
+        """Whether no two of its limits on one class's errors were shown on the same cases."""
+        return True
+
+    def _require_savable(self) -> None:
+        origin, _ = self._inputs
+        if origin.top is not None:
+            origin.top.require_savable()
 
     @property
     def _version(self) -> int:
@@ -135,25 +148,33 @@ class DecisionRule(Saved):
         Parameters
         ----------
         scores : array-like
-            A missing score is an error. For a rule on ordered categories, their names.
+            A missing score is an error. For a rule on ordered categories, their names. For one
+            that was chosen on `tabulate_top`, a column for each class, or the top score alone.
         groups : array-like, optional
             Each score's group, for `GroupRules` and no other kind. An unseen group is an error.
 
         Returns
         -------
         numpy.ndarray
-            True for each positive call. For a `Zone`: "negative", "review" or "positive".
+            True for each positive call. For a `Zone`: "negative", "review" or "positive". From a
+            column for each class: the top class, or "review".
         """
         if (groups is not None) != self._by_group:
             raise InputError("groups goes with GroupRules, which need it.")
         containers.check_aligned({"scores": scores, "groups": groups})
+        origin, lower_is_positive = self._inputs
+        if (top := origin.top) is not None and matrices.is_matrix(scores):
+            columns = matrices.scores_for(scores, top, top.classes)
+            best, which = top_of(columns, top, lower_is_positive)
+            is_answered = self.predict(best.values, groups)
+            answers: Array = np.fromiter([*top.classes, REVIEW], object)
+            return np.asarray(answers[np.where(is_answered, which, -1)])
 
         def outcomes(values: Array) -> Array:
             if groups is None:
                 return self._outcomes(values, {EVERYONE: slice(None)})
             return self._outcomes(values, group_names.rows_of(groups, len(values), self._groups()))
 
-        origin, _ = self._inputs
         calls = predicted(scores, origin.coding, outcomes)
         if self._leaves_some_for_review():
             return np.array(CALLS)[calls]
@@ -172,10 +193,17 @@ class DecisionRule(Saved):
             (guarantee, unit, _), rules = kind, [member.rule for member in alike[kind]]
             goals = list(dict.fromkeys(rule.goal for rule in rules))
             chances = [rule.exceedance for rule in rules if rule.exceedance is not None]
-            scope = self._scope(alike[kind])
-            sentences.append(
-                wording.promise(goals, guarantee, unit, scope, chances, fixed=rules[0].fixed)
+            promise = wording.promise(
+                goals,
+                guarantee,
+                unit,
+                self._scope(alike[kind]),
+                chances,
+                fixed=rules[0].fixed,
+                of_answers=rules[0]._may_abstain,
+                separate=self._rest_on_separate_cases(),
             )
+            sentences.append(promise)
         return sentences
 
     def _parts(self) -> list[Part]:
@@ -190,5 +218,7 @@ class DecisionRule(Saved):
 
 def checked_rule(rule: object) -> DecisionRule:
     if not isinstance(rule, DecisionRule):
-        raise InputError(f"Expected a Rule, GroupRules or Zone, not {type(rule).__name__}.")
+        raise InputError(
+            f"Expected a Rule, GroupRules, ClassRules or Zone, not {type(rule).__name__}."
+        )
     return rule

@@ -144,6 +144,10 @@ class Goal(PickledByName, ABC):
         return len(self._classes) == 1
 
     @property
+    def _uses_positives_alone(self) -> bool:
+        return self._classes == (True,)
+
+    @property
     def _needs_labels(self) -> bool:
         return True
 
@@ -159,6 +163,10 @@ class Goal(PickledByName, ABC):
             "{option.fixed} tests a threshold against a limit, and {goal} is none.",
             goal=self._describe(),
         )
+
+    def _least_cases(self, delta: float | None) -> int | None:
+        """Of the limited class, below which no sample gives a rule. None if that is not known."""
+        return None
 
     def _other_error(self, table: Confusion) -> Estimate | None:
         """The price of a limit on one kind of error: the rate of the other kind."""

@@ -6,10 +6,15 @@ from cutwise._analyse.calibrators import Calibrator
 from cutwise._analyse.group_calibrators import GroupCalibrators
 from cutwise._base import saved
 from cutwise._base.files import PathLike
-from cutwise._decide import group_rules, rule, zone
+from cutwise._decide import class_rules, group_rules, rule, zone
 from cutwise._decide.decision_rule import DecisionRule
 
-KINDS: tuple[type[DecisionRule], ...] = (rule.Rule, group_rules.GroupRules, zone.Zone)
+KINDS: tuple[type[DecisionRule], ...] = (
+    rule.Rule,
+    group_rules.GroupRules,
+    zone.Zone,
+    class_rules.ClassRules,
+)
 
 Applicable: TypeAlias = DecisionRule | Calibrator | GroupCalibrators
 """Its `_outcomes` are positions among its `_calls` or, if it has none, numbers of 0 or more."""
@@ -31,7 +36,7 @@ def load_rule(path: PathLike) -> DecisionRule:
     Returns
     -------
     DecisionRule
-        A `Rule`, `GroupRules` or a `Zone`.
+        A `Rule`, `GroupRules`, `ClassRules` or a `Zone`.
 
     Notes
     -----

@@ -248,10 +248,8 @@ class PredictiveGoal(LimitGoal):
                 float(share.value), float(share.lower(tail)), float(share.upper(tail)), exact
             )
         # With one class only, every call may be right, but that is hardly the real mix.
-        if (
-            math.isnan(found.value)
-            or not sample.totals(positive=not self._limits_false_positives).n
-        ):
+        lacks_a_class = not sample.totals(positive=not self._limits_false_positives).n
+        if math.isnan(found.value) or (lacks_a_class and sample.origin.top is None):
             return UNMEASURED
         return found
 

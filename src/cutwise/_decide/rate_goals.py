@@ -227,6 +227,11 @@ class RateGoal(LimitGoal):
         )
         return partial(weighted_bounds.within_bound, self.limit, delta, unseen)
 
+    def _least_cases(self, delta: float | None) -> int:
+        if self._is_on_average:
+            return conformal.least_cases(self.limit)
+        return 1 if delta is None else order_statistics.least_cases(self.limit, delta)
+
     def _require(self, n: int, units: str, delta: float) -> None:
         if n < order_statistics.least_cases(self.limit, delta):
             raise self._too_few(n, units, delta)

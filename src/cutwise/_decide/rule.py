@@ -15,7 +15,7 @@ from cutwise._base.result import Result, result
 from cutwise._base.saved import Record, version_for
 from cutwise._count.origin import Origin
 from cutwise._count.sorted_counts import SortedCounts
-from cutwise._decide import wording
+from cutwise._decide import answers, wording
 from cutwise._decide.decision_rule import EVERYONE, Branch, DecisionRule, Member
 from cutwise._decide.goal import Goal, Guarantee, Pick, goal_from
 from cutwise._read.coding import require_same_levels
@@ -210,6 +210,15 @@ class Rule(DecisionRule):
         """The category at the threshold: the least positive one that is called positive."""
         return self._origin.coding.level_at(self.threshold, self.lower_is_positive)
 
+    @property
+    def answered(self) -> Estimate | None:
+        """For a rule on `tabulate_top`, the share of its sample that it answers. Otherwise None."""
+        return self.confusion.interval("alert_rate") if self._may_abstain else None
+
+    @property
+    def _may_abstain(self) -> bool:
+        return self._origin.top is not None
+
     def _members(self) -> list[Member]:
         return [Member("", self)]
 
@@ -244,13 +253,15 @@ class Rule(DecisionRule):
             del fields["fixed"]
         if self.levels:
             fields["level"] = self.level
+        if self.answered is not None:
+            fields["answered"] = self.answered.to_dict()
         if self.goal._is_restated and (limited := self.goal._limited_rate()):
             fields["stated_as"], _ = limited
         return fields | self._origin.to_dict()
 
     @property
     def _version(self) -> int:
-        is_new = self.goal._is_on_average or self.goal._limits_alerts
+        is_new = self.goal._is_on_average or self.goal._limits_alerts or self._may_abstain
         return 2 if is_new else version_for(self.levels)
 
     @classmethod
@@ -291,7 +302,22 @@ class Rule(DecisionRule):
             self._origin, self.threshold, self.lower_is_positive, negated=negated
         )
 
+    @property
+    def _action(self) -> str:
+        return "Answer" if self._may_abstain else "Call positive"
+
+    def _goal_words(self) -> str:
+        return answers.goal(self.goal) if self._may_abstain else self.goal._describe()
+
+    def _brief_rates(self) -> dict[str, str]:
+        if not self._may_abstain:
+            return wording.brief_rates(self.confusion, self.goal)
+        names = list(answers.RATES) if self._origin.labelled else ["alert_rate"]
+        return {name: answers.RATES[name] for name in names}
+
     def _headline(self, score: str) -> str:
+        if self._may_abstain:
+            return f"Answer with the top class when {self._condition()}, and else send to review"
         return f"Call positive when {self._condition()}"
 
     def _nearest(self) -> str:
@@ -315,18 +341,22 @@ class Rule(DecisionRule):
             said.append(f"The threshold lies between the observed scores {nearest}.")
         if self.plain is not None:
             usual = wording.condition(self._origin, self.plain.threshold, self.lower_is_positive)
-            errors = wording.errors(self.plain.confusion, self.goal)
+            errors = wording.errors(self.plain.confusion, self._brief_rates())
             if self.unit == "cluster":
                 errors += ", over rows"
             said.append(f"The plain pick, with no guarantee, would be {usual}: {errors}.")
         return said
 
     def _sentences(self) -> list[str]:
+        if self._may_abstain:
+            return [*wording.answered(self.confusion), *self._asides()]
         return [wording.price(self.goal, self.confusion), *self._asides()]
 
     def _parts(self) -> list[Part]:
+        if self._may_abstain:
+            return [self._headline(""), *self._promises(), "", *self._sentences()]
         return [
-            f"Call positive when {self._condition()}",
+            self._headline(""),
             *self._promises(),
             "",
             f"On this sample ({self.sample}):",

@@ -1,7 +1,7 @@
 """A rule's condition, promise and evidence in plain words."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cutwise._analyse import rate_intervals, rates
@@ -11,6 +11,7 @@ from cutwise._base import text
 from cutwise._base.display import Table
 from cutwise._base.estimate import Estimate
 from cutwise._count.origin import Origin
+from cutwise._decide import answers
 from cutwise._decide.goal import Goal, Guarantee
 from cutwise._read.coding import Coding
 
@@ -51,7 +52,9 @@ def as_stated(goal: Goal, rate: float) -> float:
     return 1 - rate if goal._is_restated else rate
 
 
-def _chance_of_exceeding(chances: Sequence[float], guarantee: Guarantee, unit: Unit) -> str:
+def _chance_of_exceeding(
+    chances: Sequence[float], guarantee: Guarantee, unit: Unit, *, separate: bool
+) -> str:
     about = "" if (guarantee, unit) == ("average", "case") else "about "
 
     def share(chance: float) -> str:
@@ -60,7 +63,7 @@ def _chance_of_exceeding(chances: Sequence[float], guarantee: Guarantee, unit: U
     if len(chances) == 1:
         return f"That is no promise for this one rule, which misses the limit in {share(*chances)}."
     missed = f"each limit is missed in {share(max(chances))}"
-    if unit == "case":  # Each limit rests on cases of its own.
+    if unit == "case" and separate:  # Each limit rests on cases of its own.
         any_of_them = 1 - math.prod(1 - one for one in chances)
         missed += f", and some limit in up to {math.ceil(100 * any_of_them)}%"
     return f"That is no promise for this one study: {missed}."
@@ -74,9 +77,11 @@ def promise(
     exceedances: Sequence[float] = (),
     *,
     fixed: bool = False,
+    of_answers: bool = False,
+    separate: bool = True,
 ) -> str:
     """What is promised, and on what assumption. Limits on average each have an exceedance."""
-    clauses = [text.listing(goal._describe() for goal in goals)]
+    clauses = [text.listing(answers.goal(one) if of_answers else one._describe() for one in goals)]
     if scope:
         clauses.append(scope)
     if guarantee == "none":
@@ -85,13 +90,15 @@ def promise(
     if unit == "cluster":
         clauses.append("with each cluster counting equally")
     limits, assumption = ", ".join(clauses), _ASSUMPTION.format(unit=unit)
-    if not all(goal._needs_labels for goal in goals):
+    if of_answers:
+        assumption += answers.REAL_MIX
+    elif not all(goal._needs_labels for goal in goals):
         assumption += _REAL_MIX
     if fixed:
         assumption += _SET_BEFORE
     if exceedances:
         nearly = " and approximately" if guarantee == "approximate" else ""
-        chance = _chance_of_exceeding(exceedances, guarantee, unit)
+        chance = _chance_of_exceeding(exceedances, guarantee, unit, separate=separate)
         opening = f"On average over studies like this one{nearly}"
         return f"{opening}, on new cases: {limits}. {chance} {assumption}"
     confidence = text.stated(min(goal._confidence or 1 for goal in goals))
@@ -170,9 +177,9 @@ def brief_rates(table: Confusion, goal: Goal | None = None) -> dict[str, str]:
     return {"fnr": "false negatives", "fpr": "false positives"}
 
 
-def errors(table: Confusion, goal: Goal | None = None) -> str:
-    names = brief_rates(table, goal).items()
-    return ", ".join(f"{words} {rate_with_counts(table, name)}" for name, words in names)
+def errors(table: Confusion, names: Mapping[str, str] | None = None) -> str:
+    named = (names or brief_rates(table)).items()
+    return ", ".join(f"{words} {rate_with_counts(table, name)}" for name, words in named)
 
 
 class ShownRate(NamedTuple):
@@ -241,3 +248,20 @@ def price(goal: Goal, table: Confusion) -> str:
     if name in rates.ACROSS_CLASSES:
         sentence += f" Its {words} is {text.percent(getattr(table, name))}."
     return sentence
+
+
+def answered(table: Confusion) -> list[str]:
+    """What a rule that may abstain does on a sample."""
+    share = shown_rate(table, "alert_rate")
+    assert share is not None
+    said = [
+        f"In this sample it answers {share.value} of cases ({share.basis}; 95% interval "
+        f"{share.interval})."
+    ]
+    if table.tp + table.fp:
+        accuracy = text.percent((table.tp + table.fn) / sum(table._cells))
+        said.append(
+            f"Of those answers, {rate_with_counts(table, 'precision')} are right. If it answered "
+            f"every case, {accuracy} would be."
+        )
+    return said

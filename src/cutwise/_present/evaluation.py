@@ -136,7 +136,7 @@ class Evaluation(Result):
     def _parts(self) -> list[Part]:
         first = next(iter(self.scores.values()))._sample
         described = {name: score._sample.describe() for name, score in self.scores.items()}
-        heading = f"Positive: {first.origin.label} = {first.origin.positive}"
+        heading = f"Positive: {first.origin.positives()}"
         parts: list[Part]
         if len(set(described.values())) == 1:
             parts = [f"{heading} ({first.describe()})", "", self._area_table()]
@@ -152,7 +152,9 @@ class Evaluation(Result):
             parts += ["", self._rate_comparison_table()]
         if tests := self._group_tests():
             parts += ["", *tests]
-        if self.prevalence is None:
+        if first.origin.top is not None:
+            parts += ["", f"The top class is right in {text.percent(first.prevalence)} of cases."]
+        elif self.prevalence is None:
             reminder = Message(
                 "sample_prevalence",
                 "Figures that depend on the prevalence, such as precision, are for this sample's "

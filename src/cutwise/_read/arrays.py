@@ -1,6 +1,6 @@
 """The door for columns in memory: all that lies beyond it may assume clean arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -69,11 +69,16 @@ class Reading(NamedTuple):
     notes: list[str]
 
 
+def are_whole(found: Iterable[object]) -> bool:
+    """Whether none of these labels is a fraction, as a score would be."""
+    return all(one.is_integer() for one in found if isinstance(one, float))
+
+
 def _label_rows(values: Array, name: str) -> tuple[dict[object, int], Ints]:
     """Each label's number of rows, and each row's position among the labels."""
     found, codes = containers.factorize(values, name)
     rows = dict(zip(found, np.bincount(codes).tolist(), strict=True))
-    if values.dtype.kind == "f" and len(rows) > 10:
+    if values.dtype.kind == "f" and len(rows) > 10 and not are_whole(found):
         raise labels.too_many(name, rows, "Labels come first, then scores.")
     return rows, codes
 

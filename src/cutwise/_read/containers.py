@@ -75,7 +75,7 @@ def among_gaps(present: ArrayLike, gaps: ArrayLike | None) -> Column:
     return Column(values, missing)
 
 
-def _convert(values: Any, name: str) -> Column:
+def converted(values: Any, name: str) -> Column:
     if isinstance(values, np.ma.MaskedArray):
         mask = np.ma.getmaskarray(values).ravel()
         return Column(np.asarray(values.data), mask if mask.any() else None)
@@ -137,7 +137,7 @@ def _unwrapped(items: Array, name: str) -> Array:
     items = items.copy()
     for position, item in enumerate(items):
         if type(item) in wrappers:
-            inside = _convert(item, name).values
+            inside = converted(item, name).values
             if inside.size != 1:
                 raise InputError(
                     f"{name} must hold one value for each case, but has {inside.size:,} "
@@ -149,7 +149,7 @@ def _unwrapped(items: Array, name: str) -> Array:
 
 def column(values: object, name: str) -> Column:
     """A one-dimensional array that may share memory with `values`, and so is never written to."""
-    array, missing = _convert(values, name)
+    array, missing = converted(values, name)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim == 0:
@@ -158,6 +158,8 @@ def column(values: object, name: str) -> Column:
         message = f"{name} must hold one value for each case, but its shape is {array.shape}."
         if array.shape[1:] == (2,) and "score" in name:
             message += " From predict_proba, pass the positive class's column: [:, 1]."
+        elif array.ndim == 2 and name == "y_score":
+            message += " For a column for each class, use tabulate_classes."
         raise InputError(message)
     gaps = None
     # A NaN makes the minimum NaN, so a complete column of floats needs no mask.

@@ -10,15 +10,16 @@ import numpy as np
 
 from cutwise._base import text
 from cutwise._base.errors import InputError
-from cutwise._read import containers, labels, validation
+from cutwise._read import class_columns, class_tables, containers, labels, validation
 from cutwise._read.arrays import Named, positive_rows, read_columns
 from cutwise._read.cases import CaseColumns
+from cutwise._read.class_cases import class_codes, no_labels
 from cutwise._read.containers import Column
 from cutwise._read.source import Request, score_role
 from cutwise._read.validation import name_in
 
 
-def _column_names(frame: Any) -> list[object]:
+def column_names(frame: Any) -> list[object]:
     package = type(frame).__module__.partition(".")[0]
     if package == "pyspark":
         raise InputError("A Spark DataFrame is counted by cutwise.spark.tabulate.")
@@ -51,8 +52,10 @@ def described(name: str) -> str:
     return f"The column {text.quoted(name)}"
 
 
-def _label_in(cell: str) -> str | None:
-    return None if labels.canonical(cell) in validation.MISSING else cell
+def _label_in(classes: Sequence[object], cell: str) -> str | None:
+    """NA is a label if it is one of the classes."""
+    is_missing = labels.canonical(cell) in validation.MISSING
+    return None if is_missing and not class_columns.positions([cell], classes) else cell
 
 
 def _tidied(given: Named, read: Callable[[str], str | None]) -> Named:
@@ -74,9 +77,11 @@ class Frame:
     name = "The data frame"
 
     def __init__(self, frame: Any, request: Request) -> None:
+        available = column_names(frame)
+        if request.class_scores is not None:
+            request = class_tables.expanded(request, available, "the data frame")
         self.request = request
         self.names = request.names()
-        available = _column_names(frame)
         for name in self.names.values():
             require_column(name, available)
         if len(set(request.scores)) < len(request.scores):
@@ -87,9 +92,13 @@ class Frame:
 
         given = {role: Named(described(name), frame[name]) for role, name in self.names.items()}
         containers.check_aligned({text.quoted(name): frame[name] for name in self.names.values()})
-        for role, read in ("label", _label_in), ("cluster", name_in), ("by", name_in):
+        classes = () if request.classes is None else request.classes.classes
+        label_in = partial(_label_in, classes)
+        for role, read in ("label", label_in), ("cluster", name_in), ("by", name_in):
             if role in given:
                 given[role] = _tidied(given[role], read)
+        if "label" not in given:  # Many labels are read as scores are.
+            given["label"] = Named(self.name, no_labels(len(frame[request.scores[0]])).values)
         where = given["label"].name
         resolve = partial(
             labels.resolve,
@@ -109,8 +118,13 @@ class Frame:
             stated_levels=request.stated_levels(),
             select=resolve if request.neg_labels else None,
         )
-        positive, self.pos_label = positive_rows(containers.present(columns.label), where, resolve)
-        columns = columns._replace(label=containers.among_gaps(positive, columns.label.missing))
+        self.pos_label: object = None
+        if not classes:
+            found = containers.present(columns.label)
+            positive, self.pos_label = positive_rows(found, where, resolve)
+            columns = columns._replace(label=containers.among_gaps(positive, columns.label.missing))
+        elif "label" in self.names:
+            columns = columns._replace(label=class_codes(columns.label, classes, where))
         self.neg_labels = tuple(map(str, request.neg_labels))
         self.groups: list[str] = []
         if columns.group is not None:

@@ -10,6 +10,7 @@ from cutwise._base.errors import InputError, input_error
 from cutwise._base.files import PathLike
 from cutwise._base.messages import option
 from cutwise._read.cases import CaseColumns
+from cutwise._read.class_columns import ClassColumns, ClassScores
 from cutwise._read.coding import Coding
 from cutwise._read.levels import Stated
 from cutwise._read.validation import MASSES
@@ -35,6 +36,27 @@ class Request:
     """The roles ("label", "weight", ...) whose columns a file may lack."""
     every_column: bool = False
     """Whether a file will be read again, whole, to be copied."""
+    class_scores: ClassScores | None = None
+    """For many classes. Opening the table turns it into `scores` and `classes`."""
+    classes: ClassColumns | None = None
+    """Before the table is opened, those of a saved rule."""
+    abstain: bool = False
+    """Whether to count only each case's top class, as right or wrong."""
+
+    def __post_init__(self) -> None:
+        if self.class_scores is None:
+            if self.abstain:
+                raise input_error("needs_classes", "{option.abstain} needs {option.class_scores}.")
+            return
+        for_two = {
+            "score": self.scores and self.classes is None,
+            "pos_label": self.pos_label is not None,
+            "neg_label": self.neg_labels,
+            "levels": any(stated.names for stated in self.levels),
+        }
+        for name in (name for name, is_given in for_two.items() if is_given):
+            template = "{option.class_scores} does not go with {other}, which is for two classes."
+            raise input_error("for_two_classes", template, other=option(name))
 
     def stated_levels(self) -> Sequence[Stated]:
         return self.levels or [Stated()] * len(self.scores)
@@ -104,7 +126,7 @@ def for_lists(request: Request, form: FileOptions) -> Request:
     """Two lists of scores make a table whose columns and labels are what the request calls them."""
     if not form.has_lists:
         return request
-    if len(request.scores) > 1:
+    if len(request.scores) > 1 or request.class_scores is not None:
         raise InputError("Two lists of scores hold one score, so name at most one.")
     return replace(
         request,

@@ -50,6 +50,14 @@ class Share(NamedTuple):
         return cls(sum(one.value * one.mass for one in known) / mass, n, mass)
 
 
+def _overall(rule: DecisionRule, shares: Iterable[Share], n_names: int) -> Share:
+    pooled = Share.pooled(shares)
+    if not rule._by_class:
+        return pooled
+    # Each case counts once. Its share of classes lies in 0 to 1, so varies less than a yes or no.
+    return Share(pooled.value, pooled.n / n_names, pooled.mass / n_names)
+
+
 def in_batch(rule: DecisionRule, samples: Mapping[object, SortedCounts]) -> Share:
     """The cases that are not called negative, those that were dropped for a label included."""
     shares, branches = [], rule._branches()
@@ -62,7 +70,7 @@ def in_batch(rule: DecisionRule, samples: Mapping[object, SortedCounts]) -> Shar
                 return Share()
             weight = max(sample.pos.heaviest, sample.neg.heaviest)
             shares.append(Share(called / n, n, n * weight))
-    return Share.pooled(shares)
+    return _overall(rule, shares, len(samples))
 
 
 def when_chosen(rule: DecisionRule) -> Share:
@@ -72,7 +80,11 @@ def when_chosen(rule: DecisionRule) -> Share:
         one.sample.n_unlabelled or (one.sample.n_pos and one.sample.n_neg) for one in loosest
     ):
         return Share()
-    return Share.pooled(Share.of(one.confusion) for one in loosest)
+    return _overall(rule, [Share.of(one.confusion) for one in loosest], len(loosest))
+
+
+def notes(rule: DecisionRule) -> list[str]:
+    return ["The share flagged is the mean over the classes."] if rule._by_class else []
 
 
 @result

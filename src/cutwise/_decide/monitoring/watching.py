@@ -127,11 +127,12 @@ def monitor(
 
     Parameters
     ----------
-    rule : Rule, GroupRules or Zone
+    rule : Rule, GroupRules, ClassRules or Zone
         Its goals must be limits.
     counts : ScoreCounts or mapping
-        The batch. For `GroupRules`, a mapping from each group that has cases to its counts. Without
-        labels, a batch tests only a `MaxAlertRate`, and otherwise gives the share flagged.
+        The batch. For `GroupRules`, a mapping from each group that has cases to its counts, and for
+        `ClassRules` what `tabulate_classes` gives. Without labels, a batch tests only a
+        `MaxAlertRate`, and otherwise gives the share flagged.
     previous : Monitoring or path, optional
         The last result, or the file that it was saved to. Leave it out for the first batch.
     batch_id : str, int or date, optional
@@ -220,7 +221,7 @@ def monitor(
         limits=tuple(limits),
         flagged=shares,
         batch_ids=(name,) if last is None else (*last.batch_ids, name),
-        notes=_each_once(notes),
+        notes=(*_each_once(notes), *flagged.notes(rule)),
         _rule=fingerprint(rule) if last is None else last._rule,
         _files=() if last is None else last._files,
         _score=None if last is None else last._score,

@@ -11,6 +11,7 @@ from cutwise._present.cli.options import flag, option
 
 if TYPE_CHECKING:
     from cutwise._present.workflows.deciding import Wish
+    from cutwise._read.source import Request
 
 DEFAULT_CONFIDENCE = 0.95
 OnAverage = Annotated[
@@ -95,19 +96,25 @@ class Goals(Budget, Costs):
     ] = None
     skip_small_groups: Annotated[
         bool,
-        option("Goal", "--skip-small-groups", "", "With --by, pass over those that get no rule."),
+        option("Goal", "--skip-small-groups", "", "Pass over groups or classes that get no rule."),
     ] = False
     validate: Annotated[
         bool,
         option("Goal", "--validate", "", "Add the cut-off's interval, and rates on new cases."),
     ] = False
 
-    def wish(self, prevalence: float | str | None, by: str | None) -> "Wish":
+    def wish(self, prevalence: float | str | None, request: "Request") -> "Wish":
         from cutwise._present.workflows.deciding import Wish
         from cutwise._present.workflows.question import Typed
 
+        is_floor = self.min_precision is not None or self.min_npv is not None
+        if is_floor and prevalence is None and request.class_scores is not None:
+            raise InputError(
+                "That floor depends on the mix of the classes. If this data has the real mix, and "
+                "was not balanced, say so with --prevalence sample."
+            )
         goals, fixed = self.parsed(prevalence), list(map(Typed, self.fixed or []))
-        return Wish(goals, self.skip_small_groups, self.validate, fixed).checked(by)
+        return Wish(goals, self.skip_small_groups, self.validate, fixed).checked(request)
 
     def level(self) -> float:
         from cutwise._base import options

@@ -75,11 +75,26 @@ class Figures:
 
 @dataclass
 class Columns:
-    label: Annotated[str | None, option("Data", "--label", "COLUMN", "The true class.")] = None
+    label: Annotated[
+        str | None,
+        option("Data", "--label", "COLUMN", "The true class. For many labels, a pattern: 'y_*'."),
+    ] = None
     score: Annotated[
         list[str] | None,
         option("Data", "--score", "COLUMN", "The score. evaluate and report take several."),
     ] = None
+    class_scores: Annotated[
+        str | None,
+        option(
+            "Data",
+            "--class-scores",
+            "PATTERN",
+            "A score for each class, which * stands for: 'p_*'.",
+        ),
+    ] = None
+    abstain: Annotated[
+        bool, option("Data", "--abstain", "", "Answer with the top class, or send to review.")
+    ] = False
     positive: Annotated[
         str | None,
         option("Data", "--positive", "LABEL", "The positive label, unless it is obvious."),

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from cutwise._base.result import Result
 
 FLAGS = {
+    "abstain": "--abstain",
     "by": "--by",
+    "class_scores": "--class-scores",
     "cluster": "--cluster",
     "decimal": "--decimal",
     "drop_missing": "--drop-missing",
@@ -41,6 +43,7 @@ FLAGS = {
     "prevalence": "--prevalence",
     "sample_prevalence": "--prevalence sample",
     "sample_weight": "--weight",
+    "score": "--score",
     "sheet": "--sheet",
     "skip_small": "--skip-small-groups",
     "validate": "--validate",

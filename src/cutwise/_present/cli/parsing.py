@@ -19,8 +19,9 @@ from cutwise._present.cli import output
 from cutwise._present.cli.options import Columns, Figures, Reading, flag
 from cutwise._present.workflows import checking
 from cutwise._present.workflows.opening import MOST_SCORES
-from cutwise._present.workflows.question import Question, Typed, distinct
+from cutwise._present.workflows.question import Question, Typed, distinct, refuse_one_prevalence
 from cutwise._read import levels
+from cutwise._read.class_columns import ClassColumns, ClassScores, is_pattern
 from cutwise._read.files.dataset import Dataset, open_dataset
 from cutwise._read.files.opening import open_table
 from cutwise._read.files.workspace import Workspace
@@ -83,13 +84,13 @@ def inputs(file: str | None, reading: Reading) -> list[PathLike]:
 
 def directions(columns: Columns) -> list[bool]:
     """One for each score. As with columns, an exact name wins over one that differs in case."""
-    scores, lower = columns.score or ["score"], []  # That of two lists needs no name.
+    # The score of two lists needs no name, and the classes' go by their pattern.
+    scores, lower = columns.score or [columns.class_scores or "score"], []
     for name in columns.lower_is_positive or []:
         alike = [score for score in scores if text.fold(score) == text.fold(name)]
         if not alike:
-            raise InputError(
-                f"--lower-is-positive takes the name of a --score, not {text.quoted(name)}."
-            )
+            what = "pattern of --class-scores" if columns.class_scores else "name of a --score"
+            raise InputError(f"--lower-is-positive takes the {what}, not {text.quoted(name)}.")
         lower += [name] if name in scores else alike
     return [score in lower for score in scores]
 
@@ -120,8 +121,11 @@ def refuse(columns: Columns, command: str, *names: str) -> None:
 
 
 def request(columns: Columns) -> Request:
+    refuse_one_prevalence(columns.class_scores, prevalence(columns.prevalence))
     return Request(
         scores=columns.score or [],
+        class_scores=columns.class_scores,
+        abstain=columns.abstain,
         label=columns.label,
         pos_label=columns.positive,
         neg_labels=columns.negative or (),
@@ -134,9 +138,28 @@ def request(columns: Columns) -> Request:
     )
 
 
+def class_scores(pattern: str | None, classes: ClassColumns) -> ClassScores:
+    """The pattern that was given, or else the columns that a rule was chosen on."""
+    if pattern is None and not classes.scores:
+        raise InputError(
+            "The saved file does not name its columns. Give their pattern with --class-scores."
+        )
+    return pattern or dict(zip(classes.classes, classes.scores, strict=True))
+
+
+def _for_saved_classes(columns: Columns, classes: ClassColumns, *, abstain: bool) -> Request:
+    refuse(columns, "The saved file is for many classes, so it", "score")
+    if not abstain:
+        refuse(columns, "The saved file has a rule for each class, so it", "abstain", "by")
+    asked = request(replace(columns, class_scores="*", abstain=abstain))
+    return replace(asked, class_scores=class_scores(columns.class_scores, classes), classes=classes)
+
+
 def saved_request(columns: Columns, origin: Origin, *, lower: bool, by_group: bool) -> Request:
     """For a saved rule or calibrator, which knows its score, its direction and its groups."""
-    if not columns.score and origin.score:
+    if origin.classes is None:
+        refuse(columns, "The saved file is for one score, so it", "class_scores", "abstain")
+    if not columns.score and origin.score and origin.classes is None:
         columns = replace(columns, score=[origin.score])
     if by_group and not columns.by:
         if not origin.by:
@@ -147,6 +170,8 @@ def saved_request(columns: Columns, origin: Origin, *, lower: bool, by_group: bo
             "The direction comes from the saved file, in which higher scores are positive. Leave "
             "out --lower-is-positive."
         )
+    if origin.classes is not None:
+        return _for_saved_classes(columns, origin.classes, abstain=origin.top is not None)
     asked = request(columns)
     return (
         asked if columns.levels else replace(asked, levels=[Stated.exactly(origin.coding.levels)])
@@ -175,12 +200,13 @@ def _require_names(file: str | None, asked: Request, form: FileOptions, *, label
     if file is None:
         raise InputError("Give a FILE, or --positive-scores and --negative-scores.")
     absent = []
-    if asked.label is None and (labelled or asked.pos_label is not None or asked.neg_labels):
+    has_labels = asked.label is not None or (asked.classes is not None and asked.classes.truths)
+    if not has_labels and (labelled or asked.pos_label is not None or asked.neg_labels):
         absent.append("--label")
-    if not asked.scores:
+    if not asked.scores and asked.class_scores is None:
         absent.append("--score")
     if absent:
-        named = Request(scores=asked.scores, label=asked.label)
+        named = Request(scores=asked.scores, label=None if is_pattern(asked.label) else asked.label)
         with Workspace(form.memory_limit) as workspace:
             table = open_table(file, named, replace(form, join=None, on=None), workspace)
         raise InputError(

@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeAlias
 from cutwise._base import text
 from cutwise._present import charts
 from cutwise._present.charts import Chart
-from cutwise._present.evaluation import Evaluation
 from cutwise._present.report.findings import Findings, Subject, holds_probabilities
 from cutwise._present.sweep import Sweep
 
@@ -66,11 +65,12 @@ def _overlay(
     return title, {"roc": charts.roc(shown), "pr": charts.precision_recall(shown, prevalence)}
 
 
-def overlays(found: Evaluation, sweeps: Sweeps) -> Iterator[tuple[str, dict[str, Chart]]]:
+def overlays(findings: Findings, sweeps: Sweeps) -> Iterator[tuple[str, dict[str, Chart]]]:
     """The scores' curves together, and each score's groups together."""
-    if len(found.scores) > 1:
-        whole = {name: sweeps[name, None] for name in found.scores}
-        yield _overlay("All scores", whole, found.prevalence)
+    found = findings.evaluation
+    whole = {name: sweep for (name, group), sweep in sweeps.items() if group is None}
+    if len(whole) > 1:
+        yield _overlay(f"All {text.inflected(findings.noun, 2)}", whole, found.prevalence)
     for name, score in found.scores.items():
         groups = {group: sweeps[name, group] for group in score.groups if (name, group) in sweeps}
         if groups:  # At one prevalence, or their precisions could not be compared.
@@ -115,17 +115,16 @@ def _file_name(figure: Figure, taken: set[str]) -> str:
     return name
 
 
-def every_figure(findings: Findings, *, of_each_group: bool = True) -> list[Figure]:
-    """The groups' curves are drawn together in any case."""
+def every_figure(findings: Findings, *, of_each: bool = True) -> list[Figure]:
+    """`of_each` is about groups and classes, whose curves are drawn together in any case."""
     figures: list[Figure] = []
     sweeps: Sweeps = {}
-    for subject in findings.subjects():
-        if subject.has_both_classes:
-            sweep = sweeps[subject.score, subject.group] = subject.sweep()
-            if of_each_group or subject.group is None:
-                figures += _of_subject(findings, subject, sweep)
-    for title, drawn in overlays(findings.evaluation, sweeps):
-        subject_words = title.replace("All scores", "all scores", 1)
+    for subject in findings.explored():
+        sweep = sweeps[subject.score, subject.group] = subject.sweep()
+        if of_each or (subject.group is None and findings.noun == "score"):
+            figures += _of_subject(findings, subject, sweep)
+    for title, drawn in overlays(findings, sweeps):
+        subject_words = re.sub("^All (?=scores|classes)", "all ", title)
         for kind, chart in drawn.items():
             caption = _TOGETHER[kind].format(subject=subject_words)
             figures.append(Figure(subject_words, kind, caption, chart))

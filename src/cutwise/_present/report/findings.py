@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from cutwise._analyse.calibration import Calibration, calibration, not_probabilities
+from cutwise._base import text
 from cutwise._base.display import Table
 from cutwise._base.messages import Message, about, worded
 from cutwise._count.sorted_counts import SortedCounts
@@ -51,9 +52,10 @@ class Card:
     sentences: list[str] = field(default_factory=list)
     table: Table | None = None
     warnings: list[str] = field(default_factory=list)
+    validations: Mapping[str, Validation] = field(default_factory=dict)
 
 
-def _card(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
+def card_of(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
     rule, refusal, _ = outcome
     if refusal is not None:
         return Card(f"No rule for {name}: this data cannot support the goal", warnings=[refusal])
@@ -64,6 +66,7 @@ def _card(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
             sentences=rule._sentences(),
             table=rule._summary_table(),
             warnings=[*rule._all_notes(), *outcome.validation_notes()],
+            validations=outcome.validations,
         )
     if score.threshold is None:
         return Card(
@@ -118,6 +121,9 @@ class Findings:
     option_names: Mapping[str, str]
     """That front end's."""
 
+    noun: ClassVar[str] = "score"
+    """What each of the evaluation's names is of."""
+
     def worded(self, message: str) -> str:
         return worded(message, self.option_names)
 
@@ -129,7 +135,17 @@ class Findings:
     @property
     def title(self) -> str:
         origin = self.first.origin
-        return f"Deciding “{origin.label} = {origin.positive}” from {', '.join(self.outcomes)}"
+        if origin.top is not None:
+            return f"When to answer with the top of {text.plural(len(origin.top.classes), 'class')}"
+        return f"Deciding “{origin.positives()}” from {', '.join(self.outcomes)}"
+
+    @property
+    def sizes(self) -> str:
+        return self.first.describe()
+
+    def explored(self) -> list[Subject]:
+        """Those that get charts of their own."""
+        return [subject for subject in self.subjects() if subject.has_both_classes]
 
     def subjects(self) -> Iterator[Subject]:
         for name, score in self.evaluation.scores.items():
@@ -148,7 +164,7 @@ class Findings:
     @cached_property
     def cards(self) -> list[Card]:
         scores = self.evaluation.scores.items()
-        return [_card(name, self.outcomes[name], score) for name, score in scores]
+        return [card_of(name, self.outcomes[name], score) for name, score in scores]
 
     @cached_property
     def calibrations(self) -> list[tuple[Subject, Calibration]]:
@@ -166,14 +182,14 @@ class Findings:
         """Those that no card has."""
         on_cards = {note for card in self.cards for note in card.warnings}
         notes = [note for note in self.evaluation.notes if note not in on_cards]
-        if len(self.outcomes) > 1 and any(rule.goal._is_promised for rule in self.rules):
+        if len(self.cards) > 1 and any(rule.goal._is_promised for rule in self.rules):
             notes.append(_PICKING)
         return notes
 
     def every_note(self) -> list[str]:
         """For a format that has no cards' warnings, and shows calibration."""
         notes = []
-        for name, card in zip(self.outcomes, self.cards, strict=True):
+        for name, card in zip(self.outcomes, self.cards, strict=False):
             notes += [about(name if len(self.cards) > 1 else "", note) for note in card.warnings]
         notes += self.notes
         for subject, own in self.calibrations:

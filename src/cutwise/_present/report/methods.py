@@ -7,6 +7,7 @@ from cutwise import __version__
 from cutwise._analyse.design import design_of
 from cutwise._base import text
 from cutwise._decide.rule import Rule
+from cutwise._present.report.class_findings import ClassFindings
 from cutwise._present.report.findings import Findings, holds_probabilities
 from cutwise._present.report.references import REFERENCES
 
@@ -32,10 +33,24 @@ class _Writer:
 
     def cases(self) -> Iterator[str]:
         origin = self.findings.first.origin
-        yield f"A case was positive if {origin.label} was {origin.positive}."
+        scores = dict(self.found.scores)
+        if isinstance(self.findings, ClassFindings):
+            side = "lower" if self.findings.first.scale.lower_is_positive else "higher"
+            yield (
+                f"Each class was judged against the rest by its own score, with {side} values "
+                f"taken as positive ({self.findings.sizes})."
+            )
+            scores.clear()
+        elif origin.top is not None:
+            yield (
+                "The score was that of each case's top class, and a case was positive if that "
+                "class was the right one. A tie went to the class that sorts first."
+            )
+        else:
+            yield f"A case was positive if {origin.label} was {origin.positive}."
         if origin.negative:
             yield f"It was negative if that was {' or '.join(origin.negative)}, and else left out."
-        for name, score in self.found.scores.items():
+        for name, score in scores.items():
             sample = score._sample
             positives = text.plural(sample.pos.n, "positive")
             sizes = f"{positives} and {text.plural(sample.neg.n, 'negative')}"
@@ -115,7 +130,8 @@ class _Writer:
         shares = {rule._pick.multiplicity for rule in rules if rule._pick is not None}
         if shared := [share for share in shares if share.n_limits > 1]:
             correction = "Šidák's" if shared[0].independent else "Bonferroni's"
-            yield f"A score's limits were made to hold at once by {correction} correction."
+            whose = "The classes'" if self.findings.noun == "class" else "A score's"
+            yield f"{whose} limits were made to hold at once by {correction} correction."
         if approximate := [rule for rule in rules if rule.guarantee == "approximate"]:
             if self._weights_cancel(approximate[0]):
                 yield "That took the labelled cases as typical, which missing labels put in doubt."
@@ -174,6 +190,11 @@ class _Writer:
             "Average precision is the step-wise sum, with a widened score interval. The equal "
             "error rate is where the ROC curve crosses the line of equal errors."
         )
+        if isinstance(self.findings, ClassFindings):
+            yield (
+                "The limits of a mean over the classes were recovered from the classes' own "
+                f"{self.cite('zou')}, with the covariances that their shared cases bring."
+            )
         has_targets = any(score.at for score in self.found.scores.values())
         if self.findings.rules or self._has_given_threshold or has_targets:
             exact = f"Clopper-Pearson limits {self.cite('clopper')}"

@@ -289,6 +289,43 @@ for (const event of ["beforeprint", "afterprint"]) {
   });
 }
 
+// The table of classes.
+
+function sortKey(cell) {
+  const { key } = cell.dataset;
+  return key === undefined ? cell.textContent : Number(key.replace("inf", "Infinity"));
+}
+
+function sortBy(table, heading) {
+  const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const rows = [...table.tBodies[0].rows].map((row) => [sortKey(row.cells[heading.cellIndex]), row]);
+  rows.sort(([a], [b]) => {
+    if (typeof a === "string") return sign * a.localeCompare(b, "en", { numeric: true });
+    return Number.isNaN(a) - Number.isNaN(b) || sign * (a - b) || 0; // What is undefined goes last.
+  });
+  table.tBodies[0].append(...rows.map(([, row]) => row));
+}
+
+function setUpClasses(table) {
+  for (const heading of table.tHead.rows[0].cells) {
+    heading.addEventListener("click", () => sortBy(table, heading));
+  }
+  for (const { cells: [cell] } of table.tBodies[0].rows) {
+    const index = views.findIndex((view) => view.name === cell.textContent);
+    if (index < 0) continue;
+    cell.replaceChildren();
+    element("button", cell, views[index].name).addEventListener("click", () => {
+      byId("view").selectedIndex = index;
+      open(views[index]);
+      byId("explorer").scrollIntoView();
+      byId("view").focus({ preventScroll: true });
+    });
+  }
+}
+
+if (byId("classes")) setUpClasses(byId("classes"));
 for (const view of views) element("option", byId("view"), view.name);
 byId("choice").hidden = views.length < 2;
 for (const { title, charts } of overlays) {
@@ -300,4 +337,5 @@ for (const { title, charts } of overlays) {
   }
 }
 byId("view").selectedIndex = Math.max(0, views.findIndex((view) => view.guarantees.length));
-open(views[byId("view").selectedIndex]);
+if (views.length) open(views[byId("view").selectedIndex]);
+else byId("explorer").hidden = true;

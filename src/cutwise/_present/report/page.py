@@ -8,6 +8,7 @@ from cutwise._base import text
 from cutwise._base.fields import Fields
 from cutwise._base.messages import about
 from cutwise._present.report import methods
+from cutwise._present.report.class_findings import ClassFindings
 from cutwise._present.report.figures import Sweeps, overlays
 from cutwise._present.report.findings import Findings
 from cutwise._present.report.views import chart_json, view_json
@@ -17,14 +18,13 @@ _FULL_VIEWS = 3  # With more views than this, each gets fewer points, to keep th
 
 def _views(findings: Findings) -> tuple[list[Fields], Sweeps]:
     """What the sliders explore: each score on each set of cases that has both classes."""
-    found, subjects = findings.evaluation, list(findings.subjects())
+    found, subjects = findings.evaluation, findings.explored()
     coarseness = max(1, len(subjects) / _FULL_VIEWS)
     views, sweeps = [], {}
     for subject in subjects:
-        if subject.has_both_classes:
-            sweep = sweeps[subject.score, subject.group] = subject.sweep(coarseness)
-            label = findings.label(subject)
-            views.append(view_json(label, sweep, subject, found.prevalence, found.confidence))
+        sweep = sweeps[subject.score, subject.group] = subject.sweep(coarseness)
+        label = findings.label(subject)
+        views.append(view_json(label, sweep, subject, found.prevalence, found.confidence))
     return views, sweeps
 
 
@@ -40,15 +40,19 @@ def render(findings: Findings) -> str:
     if found.comparisons:
         tables.append(found._comparison_table())
     at_points = found._point_tables()
+    classes = None
+    if isinstance(findings, ClassFindings):
+        classes = findings.class_table()
+        tables = [findings.evaluation._mean_table(), *(tables if found.by else [])]
     if found.rate_comparisons:
         at_points.append(found._rate_comparison_table())
     validations = [
-        [(about(name, one._heading()), one._table()) for name, one in outcome.validations.items()]
-        for outcome in findings.outcomes.values()
+        [(about(name, one._heading()), one._table()) for name, one in card.validations.items()]
+        for card in findings.cards
     ]
     together = [
         {"title": title, "charts": list(map(chart_json, drawn.values()))}
-        for title, drawn in overlays(found, sweeps)
+        for title, drawn in overlays(findings, sweeps)
     ]
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
@@ -58,7 +62,7 @@ def render(findings: Findings) -> str:
         findings=findings,
         sample_prevalence=text.percent(findings.first.prevalence),
         stated=found.prevalence and text.stated(found.prevalence),
-        samples={name: score._sample.describe() for name, score in found.scores.items()},
+        classes=classes,
         validations=validations,
         tables=tables,
         at_points=at_points,

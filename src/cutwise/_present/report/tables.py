@@ -11,6 +11,7 @@ from cutwise._base.estimate import Estimate
 from cutwise._decide import wording
 from cutwise._decide.zone import Zone
 from cutwise._present.operating_point import RATES
+from cutwise._present.report.class_findings import ClassFindings
 from cutwise._present.report.findings import Findings, Subject
 
 Kind: TypeAlias = Literal["text", "count", "percent", "number", "exact", "p"]
@@ -44,7 +45,7 @@ _PREDICTIVE_WORDS = "PPV and NPV, positive and negative predictive value"
 
 
 def _who(findings: Findings) -> tuple[Column, Column]:
-    return Column("Score"), Column(findings.evaluation.by or "Group")
+    return Column(findings.noun.capitalize()), Column(findings.evaluation.by or "Group")
 
 
 def _named(findings: Findings, subject: Subject) -> list[Cell]:
@@ -72,6 +73,26 @@ def _discrimination(findings: Findings) -> PaperTable:
         [*_who(findings), *_CLASSES, Column("Rows missing", "count"), *areas],
         rows,
         f"AUC, area under the ROC curve. Average precision is {_at_prevalence(findings)}.",
+    )
+
+
+def _means(findings: Findings) -> PaperTable:
+    rows: list[list[Cell]] = []
+    if isinstance(findings, ClassFindings):
+        everyone = "All" if findings.evaluation.by else None
+        for kind, group, areas in findings.evaluation._each_mean():
+            rows.append([kind.capitalize(), group or everyone, *areas.values()])
+    return PaperTable(
+        "Means",
+        "Mean discrimination over the classes.",
+        [
+            Column("Mean"),
+            _who(findings)[1],
+            Column("AUC", "number"),
+            Column("Average precision", "number"),
+        ],
+        rows,
+        "The macro mean counts each class equally, and the weighted one by its number of cases.",
     )
 
 
@@ -148,7 +169,7 @@ def _validation(findings: Findings) -> PaperTable:
             rates = found.apparent_sensitivity, found.sensitivity
             rows.append([name, member or None, cutoff, *rates])
             rows[-1] += [found.apparent_specificity, found.specificity]
-    columns = [Column("Score"), Column("Rule"), Column("Cut-off", "exact")]
+    columns = [_who(findings)[0], Column("Rule"), Column("Cut-off", "exact")]
     for rate in "Sensitivity", "Specificity":
         columns += [Column(f"{rate}, {kind}", "percent") for kind in ("apparent", "expected")]
     return PaperTable(
@@ -213,7 +234,7 @@ def _group_tests(findings: Findings) -> PaperTable:
     return PaperTable(
         "Group tests",
         f"Tests for a difference by {findings.evaluation.by}.",
-        [Column("Score"), Column("Measure"), Column("P", "p")],
+        [_who(findings)[0], Column("Measure"), Column("P", "p")],
         rows,
     )
 
@@ -236,7 +257,7 @@ def _calibration(findings: Findings) -> PaperTable:
 
 def every_table(findings: Findings) -> list[PaperTable]:
     """Those that this analysis has rows for."""
-    tables = [_discrimination(findings), *_accuracy(findings)]
+    tables = [_discrimination(findings), _means(findings), *_accuracy(findings)]
     for table_of in _zones, _validation, _targets, _comparisons, _group_tests, _calibration:
         tables.append(table_of(findings))
     return [table.without_empty_columns() for table in tables if table.rows]

@@ -200,9 +200,7 @@ def render(findings: Findings) -> bytes:
     say(f"Made from {findings.source} with: {findings.made_by}", "Table Note")
 
     document.add_heading("Figures", 1).paragraph_format.page_break_before = True
-    figures = [
-        one for one in every_figure(findings, of_each_group=False) if one.kind in _IN_A_PAPER
-    ]
+    figures = [one for one in every_figure(findings, of_each=False) if one.kind in _IN_A_PAPER]
     figures.sort(key=lambda figure: _IN_A_PAPER.index(figure.kind))
     for number, figure in enumerate(figures, 1):
         _add_figure(document, number, figure)

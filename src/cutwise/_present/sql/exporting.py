@@ -1,9 +1,16 @@
 """`to_sql`."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any, overload
+
 from cutwise._base import extras, text
 from cutwise._base.errors import InputError, warn
 from cutwise._base.messages import Message
+from cutwise._decide.class_rules import ClassRules
+from cutwise._decide.decision_rule import DecisionRule
 from cutwise._decide.loading import Applicable
+from cutwise._read import class_columns
+from cutwise._read.class_columns import ClassScores
 from cutwise._read.detection_limits import MeasuringRange
 
 _DETECTION_LIMITS = Message(
@@ -19,18 +26,38 @@ def _name(given: object, argument: str) -> str:
     return given
 
 
-def to_sql(rule: Applicable, column: str, *, dialect: str, group: str | None = None) -> str:
+def columns_of(classes: Sequence[object], given: object) -> list[str]:
+    """Each of these classes' column, from a mapping or a pattern."""
+    if isinstance(given, str) and given.count("*") == 1:
+        return [given.replace("*", str(name)) for name in classes]
+    by_class = class_columns.by_class(given, "For many classes, column")
+    names = list(by_class.values())
+    return [names[i] for i in class_columns.columns_for(classes, list(by_class), "The mapping")]
+
+
+@overload
+def to_sql(  # type: ignore[overload-overlap]
+    rule: ClassRules[Any], column: ClassScores, *, dialect: str
+) -> dict[Any, str]: ...
+@overload
+def to_sql(
+    rule: Applicable, column: ClassScores, *, dialect: str, group: str | None = None
+) -> str: ...
+def to_sql(
+    rule: Applicable, column: ClassScores, *, dialect: str, group: str | None = None
+) -> str | dict[Any, str]:
     """A rule or calibrator as one SQL expression, whose value is what ``cutwise apply`` writes.
 
     It needs the extra ``sql``.
 
     Parameters
     ----------
-    rule : Rule, GroupRules, Zone, Calibrator or GroupCalibrators
+    rule : Rule, GroupRules, ClassRules, Zone, Calibrator or GroupCalibrators
         What to apply.
-    column : str
+    column : str or dict
         The name of the scores' column, as the database spells it. It is quoted, and so is never
-        taken for an expression.
+        taken for an expression. For many classes, a dict from each class to its column, or a
+        pattern such as "p_*".
     dialect : str
         Such as "postgres", "duckdb", "sqlite", "spark", "bigquery" or "snowflake".
     group : str, optional
@@ -38,9 +65,10 @@ def to_sql(rule: Applicable, column: str, *, dialect: str, group: str | None = N
 
     Returns
     -------
-    str
+    str or dict
         An expression that gives 'positive', 'negative' or 'review', or else a probability. It is
-        NULL for a NULL or NaN score, and for a group or level that is unknown.
+        NULL for a NULL or NaN score, and for a group or level that is unknown. `ClassRules` give a
+        dict with one for each class. A rule that may abstain gives the top class or 'review'.
 
     Notes
     -----
@@ -62,6 +90,7 @@ def to_sql(rule: Applicable, column: str, *, dialect: str, group: str | None = N
     [('negative',), ('positive',), (None,)]
     """
     extras.require("sql", "SQL", "sqlglot")
+    from cutwise._present.sql.answers import answer
     from cutwise._present.sql.dialects import Dialect
     from cutwise._present.sql.expression import expression
 
@@ -73,4 +102,24 @@ def to_sql(rule: Applicable, column: str, *, dialect: str, group: str | None = N
     if origin.coding.measuring_range != MeasuringRange():
         warn(_DETECTION_LIMITS)
     target, groups = Dialect(dialect), None if group is None else _name(group, "group")
-    return target.written(expression(target, rule, _name(column, "column"), groups))
+
+    def of_score(own: Applicable, name: str) -> str:
+        return target.written(expression(target, own, target.column(name), groups))
+
+    if isinstance(rule, ClassRules):
+        names = dict(zip(rule, columns_of(list(rule), column), strict=True))
+        return {name: of_score(own, names[name]) for name, own in rule.items()}
+    if isinstance(rule, DecisionRule) and origin.top is not None:
+        return target.written(answer(target, rule, columns_of(origin.top.classes, column), groups))
+    return of_score(rule, _name(column, "column"))
+
+
+def select_list(expressions: Mapping[Any, str], dialect: str) -> str:
+    """Each class's expression, under the name that `apply` gives its column."""
+    from cutwise._present.sql.dialects import Dialect
+
+    target = Dialect(dialect)
+    names = (target.written(target.column(f"decision_{name}")) for name in expressions)
+    return ",\n".join(
+        f"{sql} AS {name}" for sql, name in zip(expressions.values(), names, strict=True)
+    )

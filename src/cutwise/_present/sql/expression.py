@@ -72,8 +72,15 @@ def _outcome(dialect: Dialect, column: Sql, rule: Applicable) -> Sql:
     return decisions.call(dialect, column, rule._branches()[EVERYONE])
 
 
-def expression(dialect: Dialect, rule: Applicable, score: str, group: str | None) -> Sql:
-    column, (origin, _) = dialect.column(score), rule._inputs
+def expression(
+    dialect: Dialect,
+    rule: Applicable,
+    column: Sql,
+    group: str | None,
+    *,
+    may_be_no_number: bool = True,
+) -> Sql:
+    origin, _ = rule._inputs
     if group is None:
         whole = _outcome(dialect, column, rule)
     else:
@@ -84,7 +91,7 @@ def expression(dialect: Dialect, rule: Applicable, score: str, group: str | None
             (dialect.among(cell, spellings), _outcome(dialect, column, rule[name]))
             for name, spellings in _group_spellings(rule).items()
         )
-    if not origin.coding.levels:
+    if may_be_no_number and not origin.coding.levels:
         no_number = exp.If(this=dialect.is_no_number(column), true=exp.null())
         whole.set("ifs", [no_number, *whole.args["ifs"]])
     return whole

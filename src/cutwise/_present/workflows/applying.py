@@ -1,23 +1,32 @@
 """A saved rule's decision, or a calibrator's probability, for each row of a file."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from cutwise._base import text
 from cutwise._base.arrays import Array, Floats
 from cutwise._base.errors import InputError, warn
+from cutwise._base.fields import Fields
 from cutwise._base.messages import Message, with_context
 from cutwise._base.progress import progress
 from cutwise._count import group_names
-from cutwise._decide.decision_rule import EVERYONE
+from cutwise._decide.class_rules import ClassRules
+from cutwise._decide.decision_rule import CALLS, EVERYONE
 from cutwise._decide.loading import Applicable
-from cutwise._present.workflows.writing import write_copy
-from cutwise._read import containers, detection_limits
+from cutwise._present.workflows.writing import Added, write_copy
+from cutwise._read import class_columns, class_tables, containers, detection_limits
+from cutwise._read.cases import CaseColumns
+from cutwise._read.class_cases import top_of
+from cutwise._read.class_columns import REVIEW, ClassColumns
 from cutwise._read.coding import require_same_levels
 from cutwise._read.containers import Column
 from cutwise._read.files.dataset import Dataset
+from cutwise._read.files.sql import literal
 from cutwise._read.scores import at_both_ends
 
 _BLANK, _UNDECIDED = -2.0, -1.0
@@ -48,9 +57,11 @@ def _refuse_or_warn(data: Dataset, fault: str) -> None:
     warn(fault)
 
 
-def _outcomes(rule: Applicable, data: Dataset, span: range, known: dict[object, object]) -> Floats:
-    """One for each of the table's rows in the span."""
-    columns, blank = data.columns([0], span), data.blanks(span)
+def _outcomes(
+    rule: Applicable, data: Dataset, span: range, columns: CaseColumns, known: dict[object, object]
+) -> Floats:
+    """One for each of the table's rows in the span, from the columns of one score."""
+    blank = data.blanks(span)
     incomplete = columns.incomplete()
     decidable = np.ones(len(columns.label.values), bool) if incomplete is None else ~incomplete
     rows: dict[object, Array | slice] = {EVERYONE: slice(None)}
@@ -77,38 +88,100 @@ def _outcomes(rule: Applicable, data: Dataset, span: range, known: dict[object, 
     return outcomes
 
 
-def _decide(rule: Applicable, data: Dataset) -> Counter[str]:
-    """Fill the table `outcomes`, a batch at a time."""
-    known = _known_groups(rule, data)
-    data.workspace.rows("CREATE TABLE outcomes (outcome DOUBLE)")
+class _Output(NamedTuple):
+    """A column to add."""
+
+    name: str
+    words: Sequence[str]
+    """What each outcome stands for. None at all for a probability."""
+    outcomes: Callable[[range], Floats]
+    of_class: str | None = None
+
+
+def _of_score(
+    rule: Applicable, data: Dataset, score: int, known: dict[object, object], span: range
+) -> Floats:
+    return _outcomes(rule, data, span, data.columns([score], span), known)
+
+
+def _answers(
+    rule: Applicable, data: Dataset, top: ClassColumns, known: dict[object, object], span: range
+) -> Floats:
+    """The top class's position, or for review the one after the last class's."""
+    (_, lower_is_positive), n_classes = rule._inputs, len(top.classes)
+    columns = data.columns(range(n_classes), span)
+    best, which = top_of(columns.scores, top, lower_is_positive)
+    outcomes = _outcomes(rule, data, span, columns._replace(scores=(best,)), known)
+    calls = outcomes[outcomes != _BLANK]
+    answers = np.where(calls == CALLS.index("positive"), which, n_classes)
+    outcomes[outcomes != _BLANK] = np.where(calls == _UNDECIDED, _UNDECIDED, answers)
+    return outcomes
+
+
+def _outputs(rule: Applicable, data: Dataset, column: str) -> list[_Output]:
+    if data.request.classes is not None:
+        class_tables.require_numbers(data)
+    if isinstance(rule, ClassRules):
+        at = class_columns.positions(rule, rule._classes.classes)
+        return [
+            _Output(
+                f"{column}_{name}", CALLS, partial(_of_score, own, data, at[name], {}), str(name)
+            )
+            for name, own in rule.items()
+        ]
+    (origin, _), known = rule._inputs, _known_groups(rule, data)
+    require_same_levels(origin.coding, data.codings[0], "The saved file")
+    if origin.top is None:
+        return [_Output(column, rule._calls, partial(_of_score, rule, data, 0, known))]
+    words = [*map(str, origin.top.classes), REVIEW]
+    return [_Output(column, words, partial(_answers, rule, data, origin.top, known))]
+
+
+def _decide(outputs: Sequence[_Output], data: Dataset) -> tuple[Fields, list[Counter[str]]]:
+    """Fill the table `outcomes`, a batch at a time. Count the rows, and each output's words."""
+    names = [f"outcome{i}" for i in range(len(outputs))]
+    data.workspace.rows(f"CREATE TABLE outcomes ({', '.join(f'{name} DOUBLE' for name in names)})")
     size = min(data.rows_at_once(_BYTES_PER_ROW), _MOST_ROWS)
-    totals = Counter[str]()
+    rows, tallies = {"rows": 0, "empty": 0}, [Counter[str]() for _ in outputs]
     with progress("Deciding") as report:
         for start in range(0, data.n_rows, size):
-            outcomes = _outcomes(rule, data, range(start, start + size), known)
-            data.workspace.append("outcomes", {"outcome": outcomes})
-            totals["rows"] += int(np.count_nonzero(outcomes != _BLANK))
-            totals["empty"] += int(np.count_nonzero(outcomes == _UNDECIDED))
-            for position, call in enumerate(rule._calls):
-                totals[call] += int(np.count_nonzero(outcomes == position))
+            found = [one.outcomes(range(start, start + size)) for one in outputs]
+            data.workspace.append("outcomes", dict(zip(names, found, strict=True)))
+            is_empty = reduce(np.logical_or, (own == _UNDECIDED for own in found))
+            rows["rows"] += int(np.count_nonzero(found[0] != _BLANK))
+            rows["empty"] += int(np.count_nonzero(is_empty))
+            for one, own, tally in zip(outputs, found, tallies, strict=True):
+                if one.words:
+                    sizes = np.bincount(own[own >= 0].astype(int), minlength=len(one.words))
+                    tally.update(dict(zip(one.words, sizes.tolist(), strict=True)))
             report(start / data.n_rows)
-    return totals
+    return rows, tallies
 
 
-def apply(rule: Applicable, data: Dataset, column: str, output: Path) -> dict[str, int]:
+def _added(number: int, output: _Output) -> Added:
+    outcome = f"nullif(outcome{number}, {_UNDECIDED})"
+    if output.words:  # DuckDB counts a list's items from 1.
+        outcome = f"[{', '.join(map(literal, output.words))}][{outcome}::INTEGER + 1]"
+    return Added(output.name, outcome, output.words)
+
+
+def apply(rule: Applicable, data: Dataset, column: str, output: Path) -> Fields:
     """Write the output, and count its rows: all, those left empty, and those with each decision."""
-    if not column.strip() or data.table.has(column):
-        raise InputError(
-            f"{data.name} already has a column {text.quoted(column)}. Name the new one with "
-            "--column."
-        )
-    origin, _ = rule._inputs
-    require_same_levels(origin.coding, data.codings[0], "The saved file")
-    totals = _decide(rule, data)
-    added = f"nullif(outcome, {_UNDECIDED})"
-    if rule._calls:
-        cases = " ".join(f"WHEN {i} THEN '{call}'" for i, call in enumerate(rule._calls))
-        added = f"CASE outcome {cases} END"
-    source = f"({data.table.rows.sql}) POSITIONAL JOIN outcomes WHERE outcome != {_BLANK}"
-    write_copy(data, source, added, column, output)
-    return dict(totals)
+    outputs = _outputs(rule, data, column)
+    for name in (one.name for one in outputs):
+        if not column.strip() or data.table.has(name):
+            raise InputError(
+                f"{data.name} already has a column {text.quoted(name)}. Name the new one with "
+                "--column."
+            )
+    rows, tallies = _decide(outputs, data)
+    source = f"({data.table.rows.sql}) POSITIONAL JOIN outcomes WHERE outcome0 != {_BLANK}"
+    write_copy(data, source, [_added(i, one) for i, one in enumerate(outputs)], output)
+    if isinstance(rule, ClassRules):
+        by_class = zip(outputs, tallies, strict=True)
+        return rows | {"classes": {one.of_class: dict(tally) for one, tally in by_class}}
+    (tally,) = tallies
+    if data.request.abstain:
+        n_review = tally.pop(REVIEW)
+        return rows | {"answered": tally.total(), REVIEW: n_review, "answers": dict(tally)}
+    return rows | tally

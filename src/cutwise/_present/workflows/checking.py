@@ -6,6 +6,8 @@ from typing import Literal
 
 from cutwise._base.errors import InputError, input_error, warn
 from cutwise._count import group_names
+from cutwise._count.class_counts import ClassCounts
+from cutwise._count.class_tables import as_counted, count_classes
 from cutwise._count.counts import ScoreCounts
 from cutwise._count.origin import Origin
 from cutwise._count.tables import count_groups, count_score
@@ -26,6 +28,13 @@ def saved_columns(rule: DecisionRule) -> Origin:
     """If any member's limit is over clusters, its columns, since they name the clusters'."""
     members = (member.rule for member in rule._members())
     origin = max(members, key=lambda member: member.unit == "cluster")._origin
+    if (classes := origin.classes) is not None:  # Each class has its own positive and columns.
+        origin = origin._replace(
+            positive=None,
+            score=None,
+            label=None if classes.is_multilabel else origin.label,
+            classes=classes if needs_labels(rule) else classes._replace(truths=()),
+        )
     if needs_labels(rule):
         return origin
     return origin._replace(label=None, positive=None, negative=())  # Every case counts.
@@ -57,7 +66,7 @@ def counts_by_group(
     """Of the groups that have complete rows. Dropping leaves out those `without_rule` too."""
     _, lower_is_positive = rule._inputs
     group_names.require_apart_in_a_file(rule._groups())
-    counted = count_groups(data, 0, lower_is_positive)
+    counted = count_groups(as_counted(data, lower_is_positive), 0, lower_is_positive)
     filled = {group: own for group, own in counted.items() if own is not None}
     skipped = [group for group in filled if group in without_rule]
     if skipped and len(skipped) < len(filled):
@@ -75,11 +84,17 @@ def counts_by_group(
     return filled
 
 
+def counts_of_all(rule: DecisionRule, data: Dataset) -> ScoreCounts | ClassCounts:
+    _, lower_is_positive = rule._inputs
+    if rule._by_class:
+        return count_classes(data, lower_is_positive)
+    return count_score(as_counted(data, lower_is_positive), 0, lower_is_positive)
+
+
 def check_file(rule: DecisionRule, data: Dataset, confidence: float) -> Verdict:
     """A single rule on a file with groups is checked in each of them."""
-    _, lower_is_positive = rule._inputs
     if not data.groups:
-        return check(rule, count_score(data, 0, lower_is_positive), confidence=confidence)
+        return check(rule, counts_of_all(rule, data), confidence=confidence)
     counts = counts_by_group(rule, data, rule._skipped_groups())
     verdict = check(in_each_group(rule, data.groups), counts, confidence=confidence)
     # No group's counts know of the rows that lack a group, or whose group has no others.

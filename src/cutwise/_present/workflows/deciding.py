@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from cutwise._base.errors import input_error
+from cutwise._count.class_tables import as_counted, count_classes, has_each_class
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
 from cutwise._count.tables import count_groups, count_score, none_empty
 from cutwise._decide.choosing import choose_threshold
@@ -14,10 +15,18 @@ from cutwise._decide.decision_rule import DecisionRule, Member
 from cutwise._decide.goal import Goal
 from cutwise._decide.validating import DEFAULT_RESAMPLES, Validation, validate_rules
 from cutwise._present.workflows.question import as_meant
-from cutwise._read.source import Source
+from cutwise._read.source import Request, Source
 
-TableCounts: TypeAlias = ScoreCounts | Mapping[str, ScoreCounts | None]
-"""All cases' counts, or each group's, with None for a group that has no complete row."""
+TableCounts: TypeAlias = ScoreCounts | Mapping[Any, ScoreCounts | None]
+"""All cases' counts, or each class's or group's, with None for a group that has no complete row."""
+
+
+def refuse_classes_by_group() -> NoReturn:
+    raise input_error(
+        "classes_by_group",
+        "Rules for each class cannot also go by group, so leave out {option.by}. Give each group's "
+        "rows on their own.",
+    )
 
 
 class Wish(NamedTuple):
@@ -34,12 +43,16 @@ class Wish(NamedTuple):
     def needs_labels(self) -> bool:
         return self.validate or not self.goals or any(goal._needs_labels for goal in self.goals)
 
-    def checked(self, by: str | None) -> "Wish":
+    def checked(self, request: Request) -> "Wish":
         """To be called before the data is read."""
-        if self.skip_small and not (by and self.goals):
+        is_by_class = request.class_scores is not None and not request.abstain
+        if self.skip_small and not ((request.by or is_by_class) and self.goals):
             raise input_error(
-                "needs_groups", "{option.skip_small} goes with a goal and {option.by}."
+                "needs_groups",
+                "{option.skip_small} goes with a goal, and {option.by} or {option.class_scores}.",
             )
+        if is_by_class and request.by and self.goals:
+            refuse_classes_by_group()
         if self.validate and not self.goals:
             raise input_error("needs_goal", "{option.validate} goes with a goal.")
         if self.fixed and not self.goals:
@@ -57,6 +70,9 @@ class Wish(NamedTuple):
 
 
 def counts_to_choose_on(source: Source, lower_is_positive: bool) -> TableCounts:
+    if has_each_class(source):
+        return count_classes(source, lower_is_positive)
+    source = as_counted(source, lower_is_positive)
     if source.groups:
         return count_groups(source, 0, lower_is_positive)
     return count_score(source, 0, lower_is_positive)

@@ -1,144 +1,42 @@
 """`evaluate`: every score of a table, by group, with the comparisons between them."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal, overload
 
-from cutwise._analyse import homogeneity
-from cutwise._analyse.area_estimates import AucMethod, auc, average_precision
-from cutwise._analyse.at_threshold import confusion_for
+from cutwise._analyse.area_estimates import AucMethod
 from cutwise._analyse.comparing import ComparisonMethod
-from cutwise._analyse.comparison import Comparison
-from cutwise._analyse.equal_error import equal_error_rate
-from cutwise._analyse.paired_rates import yes_no_threshold
-from cutwise._base import options, text
-from cutwise._base.estimate import Estimate
+from cutwise._base import options
+from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
-from cutwise._base.messages import Message, about
 from cutwise._base.options import Missing, Prevalence
-from cutwise._count.counts import ScoreCounts, sorted_counts_of
-from cutwise._count.sorted_counts import SortedCounts
-from cutwise._count.tables import count_groups, count_score
+from cutwise._count.class_counts import ClassCounts
+from cutwise._count.class_tables import as_counted, has_each_class
+from cutwise._present.class_evaluation import ClassEvaluation
 from cutwise._present.evaluation import Evaluation
-from cutwise._present.operating_point import OperatingPoint
-from cutwise._present.score_evaluation import ScoreEvaluation
 from cutwise._present.workflows import opening
+from cutwise._present.workflows.evaluating_classes import evaluate_classes, evaluate_table
+from cutwise._present.workflows.figures import notes_on, score_figures
 from cutwise._present.workflows.opening import Thresholds
 from cutwise._present.workflows.pairs import compare_all, compare_all_rates
 from cutwise._present.workflows.question import Question, Targets
 from cutwise._read import labels
+from cutwise._read.class_columns import ClassScores
 from cutwise._read.levels import for_each
 from cutwise._read.source import FileOptions, Request, Source
 
-_UNDEFINED = Message("one_class", "Without both classes, the areas are undefined.")
-_COMPLETE_IN_BOTH = Message(
-    "complete_in_both",
-    "A comparison uses the rows that are complete in both scores, so its difference may not be "
-    "that of their own figures.",
-)
-_SHARED_CLUSTERS = Message(
-    "groups_share_clusters",
-    "Some clusters span groups, so the groups are not tested for a difference.",
-)
-
-
-def _figures(
-    counts: ScoreCounts | None, threshold: float | None, question: Question
-) -> ScoreEvaluation:
-    prevalence, confidence = question.prevalence, question.confidence
-    table = None
-    if counts is not None and threshold is not None:
-        table = confusion_for(sorted_counts_of(counts), threshold, prevalence)
-    if counts is None or not (counts.n_pos and counts.n_neg):
-        nan = math.nan
-        undefined = Estimate(nan, nan, nan, nan, "undefined", confidence, (_UNDEFINED,))
-        return ScoreEvaluation(counts, undefined, undefined, threshold, table)
-    sample = sorted_counts_of(counts)
-    return ScoreEvaluation(
-        counts,
-        auc(counts, confidence=confidence, method=question.interval, rng=0),
-        average_precision(counts, prevalence=prevalence, confidence=confidence),
-        threshold,
-        table,
-        eer=equal_error_rate(counts, confidence=confidence),
-        at=tuple(
-            OperatingPoint._of(sample, target, prevalence, confidence)
-            for target in question.targets
-        ),
-    )
-
-
-def _own_threshold(sample: SortedCounts) -> float | None:
-    """A yes/no result needs none to be given."""
-    coding = sample.origin.coding
-    if coding.levels:
-        is_yes_no = len(coding.levels) == 2
-    else:
-        is_yes_no = sample.extremes == [0, 1] and sample.has_whole_scores
-    return yes_no_threshold(coding, sample.scale.lower_is_positive) if is_yes_no else None
-
-
-def _share_clusters(score: ScoreEvaluation) -> bool:
-    in_groups = (own._sample.n_clusters for own in score.groups.values() if own.counts is not None)
-    return sum(in_groups) > score._sample.n_clusters
-
-
-def _with_group_tests(score: ScoreEvaluation) -> ScoreEvaluation:
-    if not score.groups or _share_clusters(score):
-        return score
-    figures = [own._comparable() for own in score.groups.values()]
-    p_values = {
-        name: homogeneity.p_value(own[name] for own in figures if name in own)
-        for name in score._comparable()
-    }
-    return replace(score, group_p_values={n: p for n, p in p_values.items() if not math.isnan(p)})
-
-
-def _score_figures(source: Source, score: int, question: Question) -> ScoreEvaluation:
-    lower, threshold = question.directions[score], question.threshold(score, source.codings[score])
-    counts = count_score(source, score, lower)
-    if threshold is None or question.targets:
-        sorted_counts_of(counts).require("the AUC")
-    if threshold is None:
-        threshold = _own_threshold(sorted_counts_of(counts))
-    by_group = count_groups(source, score, lower) if source.groups else {}
-    groups = {group: _figures(own, threshold, question) for group, own in by_group.items()}
-    return _with_group_tests(replace(_figures(counts, threshold, question), groups=groups))
-
-
-def _notes(scores: Mapping[str, ScoreEvaluation], comparisons: Iterable[Comparison]) -> list[str]:
-    """Each once. One that is not about every score says which it is about."""
-    subjects: dict[str, list[str]] = defaultdict(list)
-    for name, score in scores.items():
-        for note in *score._all_notes(), *score._range_notes():
-            subjects[note].append(name)
-        if _share_clusters(score):
-            subjects[_SHARED_CLUSTERS].append(name)
-        for group, own in score.groups.items():
-            for note in own._all_notes():
-                if note not in score._all_notes():
-                    subjects[note].append(f"{name} in {group}")
-    notes = [
-        note if names == list(scores) else about(text.listing(names), note)
-        for note, names in subjects.items()
-    ]
-    n_dropped = {score._sample.n_dropped for score in scores.values()}
-    for comparison in comparisons:
-        if n_dropped != {comparison.n_dropped}:
-            notes.append(_COMPLETE_IN_BOTH)
-        notes += [note for note in comparison.difference.notes if note not in subjects]
-    return list(dict.fromkeys(notes))
+_ABOUT_FIGURES = "threshold", "at", "prevalence", "confidence", "interval"
 
 
 def evaluate_source(source: Source, question: Question) -> Evaluation:
+    if has_each_class(source):
+        return evaluate_table(source, question)
+    source = as_counted(source, question.directions[0])
     names = source.request.scores
     directions, confidence = question.directions, question.confidence
     method: ComparisonMethod = "delong" if question.interval == "delong" else "adjusted"
     by_position = compare_all(source, directions, confidence, method)
     comparisons = {(names[a], names[b]): found for (a, b), found in by_position.items()}
-    scores = {name: _score_figures(source, i, question) for i, name in enumerate(names)}
+    scores = {name: score_figures(source, i, question) for i, name in enumerate(names)}
     thresholds = [score.threshold for score in scores.values()]
     of_rates = compare_all_rates(
         source, directions, thresholds, question.targets, question.prevalence, confidence
@@ -149,16 +47,69 @@ def evaluate_source(source: Source, question: Question) -> Evaluation:
         prevalence=question.prevalence,
         confidence=question.confidence,
         by=source.request.by,
-        notes=(*source.notes, *_notes(scores, [*comparisons.values(), *of_rates.values()])),
+        notes=(*source.notes, *notes_on(scores, [*comparisons.values(), *of_rates.values()])),
         rate_comparisons=of_rates,
     )
 
 
+def _refuse_reading_options(arguments: Mapping[str, object]) -> None:
+    for name, default in (evaluate.__kwdefaults__ or {}).items():
+        if name not in _ABOUT_FIGURES and repr(arguments[name]) != repr(default):
+            raise InputError(f"{name}= is for a table, and these cases are counted already.")
+
+
+@overload
+def evaluate(
+    source: ClassCounts,
+    *,
+    threshold: float | None = None,
+    at: Targets = None,
+    confidence: float = 0.95,
+    interval: AucMethod = "score",
+) -> ClassEvaluation: ...
+@overload
+def evaluate(
+    source: object, *, class_scores: ClassScores, abstain: Literal[False] = False, **options: Any
+) -> ClassEvaluation: ...
+@overload
 def evaluate(
     source: object = None,
     *,
     label: str | None = None,
     score: str | Iterable[str] | None = None,
+    class_scores: ClassScores | None = None,
+    abstain: bool = False,
+    by: str | None = None,
+    threshold: Thresholds = None,
+    at: Targets = None,
+    prevalence: Prevalence = None,
+    confidence: float = 0.95,
+    interval: AucMethod = "score",
+    pos_label: object = None,
+    neg_label: object = None,
+    levels: Iterable[object] | Mapping[str, Iterable[object]] | None = None,
+    lower_is_positive: bool | Iterable[bool] | Iterable[str] = False,
+    frequency: str | None = None,
+    sample_weight: str | None = None,
+    cluster: str | None = None,
+    missing: Missing = "raise",
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    join: PathLike | None = None,
+    on: str | None = None,
+    positive_scores: PathLike | None = None,
+    negative_scores: PathLike | None = None,
+    memory_limit: int | str | None = None,
+) -> Evaluation: ...
+def evaluate(  # type: ignore[misc]
+    source: object = None,
+    *,
+    label: str | None = None,
+    score: str | Iterable[str] | None = None,
+    class_scores: ClassScores | None = None,
+    abstain: bool = False,
     by: str | None = None,
     threshold: Thresholds = None,
     at: Targets = None,
@@ -187,14 +138,20 @@ def evaluate(
 
     Parameters
     ----------
-    source : path or data frame
+    source : path, data frame or ClassCounts
         A file that `tabulate_file` reads, a pandas or Polars data frame, an Arrow table, or a
         mapping from names to columns. Labels, groups and clusters are read as in a file: padding
-        is ignored, a blank is missing, and groups are named as text.
+        is ignored, a blank is missing, and groups are named as text. Or the result of
+        `tabulate_classes`, which needs no option that is about reading.
     label : str
-        The column of the true classes.
+        The column of the true classes. For many labels, a pattern such as "y_*".
     score : str or list of str
         The scores' columns. Every pair of them is compared.
+    class_scores : str or dict, optional
+        In place of `score`, a column for each of many classes: a pattern such as "p_*", in which
+        the * stands for the class, or a dict from each class to its column.
+    abstain : bool, default False
+        With `class_scores`, measure how well the top score tells right answers from wrong ones.
     by : str, optional
         A column of groups, each of which gets its own figures too.
     threshold : float, list or dict, optional
@@ -231,7 +188,7 @@ def evaluate(
     Returns
     -------
     Evaluation
-        Its ``to_dict()`` is the command's JSON.
+        Its ``to_dict()`` is the command's JSON. For many classes it is a `ClassEvaluation`.
 
     Notes
     -----
@@ -252,6 +209,18 @@ def evaluate(
     >>> marker.auc.value, marker.confusion.sensitivity
     (0.75, 0.5)
     """
+    if isinstance(source, ClassCounts):
+        _refuse_reading_options(locals())
+        question = Question.checked(
+            Request(scores=[], label="", class_scores=""),
+            False,
+            threshold,
+            at,
+            prevalence,
+            confidence,
+            interval,
+        )
+        return evaluate_classes(source, question)
     form = FileOptions(
         encoding=encoding,
         decimal=decimal,
@@ -265,12 +234,14 @@ def evaluate(
     )
     if form.has_lists:
         label, score = label or "label", score or "score"
-    scores = opening.score_names(score)
+    scores = opening.score_names(score, class_scores)
     request = Request(
         scores=scores,
+        class_scores=class_scores,
+        abstain=options.flag(abstain, "abstain"),
         label=label,
         neg_labels=labels.listed(neg_label),
-        levels=for_each(levels, scores),
+        levels=for_each(levels, scores or [""]),
         pos_label=pos_label,
         frequency=frequency,
         weight=sample_weight,

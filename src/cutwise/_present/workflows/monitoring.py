@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +13,11 @@ from cutwise._base.files import PathLike
 from cutwise._base.messages import Message
 from cutwise._count import group_names
 from cutwise._count.counts import ScoreCounts
-from cutwise._count.tables import count_score
 from cutwise._decide.decision_rule import DecisionRule
 from cutwise._decide.monitoring.state import Monitoring, load_monitor
 from cutwise._decide.monitoring.watching import monitor
 from cutwise._present.workflows import opening
-from cutwise._present.workflows.checking import counts_by_group
+from cutwise._present.workflows.checking import counts_by_group, counts_of_all
 from cutwise._read.files.dataset import Dataset
 
 _SAME_FILE = Message(
@@ -56,14 +55,14 @@ def _require_same_score(last: Monitoring, data: Dataset) -> None:
 
 def count_batch(rule: DecisionRule, data: Dataset, batch: Batch, state: Path) -> Monitoring:
     """Add the batch to the state. The file then holds all of it or, on any failure, none."""
-    digest, (_, lower_is_positive) = _hash(data, batch.sheet), rule._inputs
+    digest = _hash(data, batch.sheet)
     if data.groups:
         known = group_names.matched(data.groups, rule._groups())
-        counts: ScoreCounts | dict[str, ScoreCounts] = counts_by_group(
+        counts: ScoreCounts | Mapping[str, ScoreCounts] = counts_by_group(
             rule, data, set(data.groups) - set(known)
         )
     else:
-        counts = count_score(data, 0, lower_is_positive)
+        counts = counts_of_all(rule, data)
     notes = []
     if n_dropped := data.n_incomplete() if data.request.drop_missing else 0:
         notes.append(f"{text.plural(n_dropped, 'row')} of this batch had a missing value.")

@@ -54,7 +54,9 @@ def as_list(value: object) -> list[object]:
     return [value.item()] if isinstance(value, np.ndarray) and not value.ndim else list(value)
 
 
-def score_names(score: object) -> list[str]:
+def score_names(score: object, class_scores: object = None) -> list[str]:
+    if score is None and class_scores is not None:
+        return []
     given = as_list(score)
     names = [name for name in given if isinstance(name, str)]
     if not names or len(names) < len(given) or isinstance(score, Set):  # A set has no order.

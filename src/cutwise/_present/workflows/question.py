@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias, get_args
 from cutwise._analyse.area_estimates import AucMethod
 from cutwise._analyse.targets import Target
 from cutwise._base import options
-from cutwise._base.errors import InputError
+from cutwise._base.errors import InputError, input_error
 from cutwise._base.options import Prevalence
 from cutwise._present.workflows import opening
 from cutwise._read.coding import Coding
@@ -24,6 +24,15 @@ def as_meant(given: float | str, coding: Coding, flag: str) -> float | str:
     if isinstance(given, Typed) and not coding.levels:
         return options.typed_number(given, flag)
     return given
+
+
+def refuse_one_prevalence(class_scores: object, prevalence: Prevalence) -> None:
+    if class_scores is not None and options.prevalence(prevalence) is not None:
+        raise input_error(
+            "prevalence_of_classes",
+            "One number cannot give the mix of many classes. If the data has the real mix, give "
+            "{option.sample_prevalence}, and if not, bring it there with {option.sample_weight}.",
+        )
 
 
 def distinct(targets: Iterable[Target]) -> list[Target]:
@@ -68,9 +77,11 @@ class Question(NamedTuple):
     ) -> "Question":
         if request.label is None:
             raise InputError("label must be the name of a column.")
+        scores = request.scores or [str(request.class_scores)]  # All classes share one of each.
+        refuse_one_prevalence(request.class_scores, prevalence)
         return cls(
-            opening.directions(lower_is_positive, request.scores),
-            opening.thresholds(threshold, request.scores),
+            opening.directions(lower_is_positive, scores),
+            opening.thresholds(threshold, scores),
             _targets(at),
             options.prevalence(prevalence),
             options.share(confidence, "confidence"),

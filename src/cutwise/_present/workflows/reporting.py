@@ -13,18 +13,22 @@ from cutwise._base.messages import PYTHON_OPTIONS, about, lines
 from cutwise._base.options import Missing, Prevalence
 from cutwise._count.counts import ScoreCounts
 from cutwise._decide.choosing_zones import checked_goals
+from cutwise._decide.class_rules import ClassRules
 from cutwise._decide.fixed_thresholds import Fixed
 from cutwise._decide.goal import Goal
+from cutwise._present.class_evaluation import ClassEvaluation
 from cutwise._present.evaluation import Evaluation
+from cutwise._present.report.class_findings import ClassFindings
 from cutwise._present.report.findings import Findings, Outcome
 from cutwise._present.report.formats import Destination, FigureFormat
 from cutwise._present.score_evaluation import ScoreEvaluation
 from cutwise._present.workflows import deciding, opening
-from cutwise._present.workflows.deciding import Wish
+from cutwise._present.workflows.deciding import TableCounts, Wish
 from cutwise._present.workflows.evaluating import evaluate_source
 from cutwise._present.workflows.opening import Thresholds
 from cutwise._present.workflows.question import Question, Targets
 from cutwise._read import labels
+from cutwise._read.class_columns import ClassScores
 from cutwise._read.levels import for_each
 from cutwise._read.source import FileOptions, Request, Source
 
@@ -49,10 +53,23 @@ def destination(
 
 def _outcome(score: ScoreEvaluation, wish: Wish, question: Question) -> Outcome:
     score._sample.require("a report")
+    by_group = {group: own.counts for group, own in score.groups.items()}
+    return _chosen(by_group or ScoreCounts(score._sample), wish, question)
+
+
+def _of_each_class(names: Iterable[str], together: Outcome) -> dict[str, Outcome]:
+    outcomes = dict.fromkeys(names, Outcome(None))
+    if isinstance(together.rule, ClassRules):
+        for name, rule in together.rule.items():
+            own = {part: f"{name}, {part}" if part else str(name) for part, *_ in rule._members()}
+            validated = {p: together.validations[n] for p, n in own.items() if together.validations}
+            outcomes[str(name)] = Outcome(rule, validations=validated)
+    return outcomes
+
+
+def _chosen(counts: TableCounts, wish: Wish, question: Question) -> Outcome:
     if not wish.goals:
         return Outcome(None)
-    by_group = {group: own.counts for group, own in score.groups.items()}
-    counts = by_group or ScoreCounts(score._sample)
     try:
         rule = deciding.choose(counts, wish, question.prevalence)
     except UnattainableError as error:
@@ -80,11 +97,15 @@ def write_report(
     if wish.fixed and len(question.directions) > 1:
         raise input_error("fixed_for_one", "{option.fixed} is for a report on one score.")
     found = evaluate_source(source, question)
-    outcomes = {name: _outcome(score, wish, question) for name, score in found.scores.items()}
-    is_delong = question.interval == "delong"
-    target.write(
-        Findings(Path(source.name).name, found, outcomes, is_delong, made_by, option_names)
-    )
+    name, how = Path(source.name).name, (question.interval == "delong", made_by, option_names)
+    if isinstance(found, ClassEvaluation):
+        together = _chosen({own: one.counts for own, one in found.scores.items()}, wish, question)
+        target.write(
+            ClassFindings(name, found, _of_each_class(found.scores, together), *how, together)
+        )
+        return Written(found, UnattainableError(together.refusal) if together.refusal else None)
+    outcomes = {own: _outcome(score, wish, question) for own, score in found.scores.items()}
+    target.write(Findings(name, found, outcomes, *how))
     reasons = [about(name, one.refusal) for name, one in outcomes.items() if one.refusal]
     return Written(found, UnattainableError(lines(reasons)) if reasons else None)
 
@@ -124,6 +145,8 @@ def report(
     *,
     label: str | None = None,
     score: str | Iterable[str] | None = None,
+    class_scores: ClassScores | None = None,
+    abstain: bool = False,
     goal: Goal | Sequence[Goal] | None = None,
     by: str | None = None,
     threshold: Thresholds = None,
@@ -167,6 +190,8 @@ def report(
         The column of the true classes.
     score : str or list of str
         The scores' columns.
+    class_scores, abstain : optional
+        As for `evaluate`. The page then has a table of the classes, and one's explorer at a time.
     goal : Goal or pair of Goal, optional
         What to choose each score's rule for. A limit on each kind of error gives a grey zone.
     by : str, optional
@@ -237,7 +262,7 @@ def report(
         goals = [one._at_prevalence(stated) for one in goals]
     flags = options.flag(skip_small, "skip_small"), options.flag(validate, "validate")
     given: list[Any] = opening.as_list(fixed)
-    wish = Wish(goals, *flags, fixed=[] if fixed is None else given).checked(by)
+    wish = Wish(goals, *flags, fixed=[] if fixed is None else given)
     if confidence is None:
         confidence = max((one._confidence for one in goals if one._confidence), default=0.95)
     form = FileOptions(
@@ -253,12 +278,14 @@ def report(
     )
     if form.has_lists:
         label, score = label or "label", score or "score"
-    scores = opening.score_names(score)
+    scores = opening.score_names(score, class_scores)
     request = Request(
         scores=scores,
+        class_scores=class_scores,
+        abstain=options.flag(abstain, "abstain"),
         label=label,
         neg_labels=labels.listed(neg_label),
-        levels=for_each(levels, scores),
+        levels=for_each(levels, scores or [""]),
         pos_label=pos_label,
         frequency=frequency,
         weight=sample_weight,
@@ -266,6 +293,7 @@ def report(
         by=by,
         drop_missing=options.drops(missing),
     )
+    wish = wish.checked(request)
     question = Question.checked(
         request, lower_is_positive, threshold, at, stated, confidence, interval
     )

@@ -1,4 +1,4 @@
-"""A copy of a file's rows, unchanged and in order, with one more column."""
+"""A copy of a file's rows, unchanged and in order, with more columns."""
 
 import csv
 import gzip
@@ -6,7 +6,9 @@ import io
 import re
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 
@@ -32,6 +34,14 @@ _ESCAPED = Message(
 )
 
 
+class Added(NamedTuple):
+    name: str
+    sql: str
+    """Its value, as an expression on the rows."""
+    words: Sequence[str]
+    """The text that it may hold. None at all for a number."""
+
+
 def check_name(output: Path) -> None:
     if not output.name.lower().endswith(_SUFFIXES):
         raise InputError(
@@ -54,18 +64,21 @@ def _with_formulas(table: Table) -> set[int]:
 
 
 def _write_text(
-    data: Dataset, source: str, added: str, names: list[str], output: Path, draft: Path
+    data: Dataset, source: str, added: Sequence[Added], names: list[str], output: Path, draft: Path
 ) -> None:
     table, name = data.table, output.name.lower()
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else table.style.separator
-    if data.decimal == "," and separator != ",":
-        added = f"replace(({added})::VARCHAR, '.', ',')"
     values = {i: f"c{i}" for i in _copied(table)}
-    # CSV has no way to mark a cell as text. Only a workbook's copy is bound for Excel, and altered.
     with_formulas = _with_formulas(table)
+    for i, (_, sql, words) in enumerate(added, len(table.fields)):
+        has_comma = not words and data.decimal == "," and separator != ","
+        values[i] = f"replace(({sql})::VARCHAR, '.', ',')" if has_comma else sql
+        if any(re.match(_FORMULA, word) for word in words):
+            with_formulas.add(i)
+    # CSV has no way to mark a cell as text. Only a workbook's copy is bound for Excel, and altered.
     if table.style.origin == "workbook":
         for i in with_formulas:
-            values[i] = f"regexp_replace(c{i}, {literal(_FORMULA)}, '''\\0')"
+            values[i] = f"regexp_replace({values[i]}, {literal(_FORMULA)}, '''\\0')"
         escaped = [re.sub(_FORMULA, r"'\g<0>", own) for own in names]
         if with_formulas or escaped != names:
             warn(_ESCAPED)
@@ -75,7 +88,7 @@ def _write_text(
     body = data.workspace.new_file()
     options = f"FORMAT csv, HEADER false, DELIMITER {literal(separator)}"
     data.workspace.rows(
-        f"COPY (SELECT {', '.join(values.values())}, {added} FROM {source}) "
+        f"COPY (SELECT {', '.join(values.values())} FROM {source}) "
         f"TO {literal(str(body))} ({options})",
         "Writing",
     )
@@ -91,14 +104,16 @@ def _write_text(
         shutil.copyfileobj(rows, file, 2**20)
 
 
-def _write_parquet(data: Dataset, source: str, added: str, names: list[str], draft: Path) -> None:
+def _write_parquet(
+    data: Dataset, source: str, added: Sequence[Added], names: list[str], draft: Path
+) -> None:
     names = [name or f"column{i + 1}" for i, name in enumerate(names)]
     if twice := [name for name, n in Counter(name.lower() for name in names).items() if n > 1]:
         raise InputError(
             f"Several columns are called {text.quoted(twice[0])}, which Parquet output cannot "
             "keep. Write CSV."
         )
-    values = [*(f"c{i}" for i in _copied(data.table)), added]
+    values = [*(f"c{i}" for i in _copied(data.table)), *(one.sql for one in added)]
     cells = ", ".join(
         f"{value} AS {identifier(name)}" for value, name in zip(values, names, strict=True)
     )
@@ -108,9 +123,9 @@ def _write_parquet(data: Dataset, source: str, added: str, names: list[str], dra
     )
 
 
-def write_copy(data: Dataset, source: str, added: str, column: str, output: Path) -> None:
-    """`source` is the table's rows in SQL, and `added` the new column's expression on them."""
-    names = [*(field.name for field in _copied(data.table).values()), column]
+def write_copy(data: Dataset, source: str, added: Sequence[Added], output: Path) -> None:
+    """`source` is the table's rows in SQL."""
+    names = [field.name for field in _copied(data.table).values()] + [one.name for one in added]
     try:
         with files.replacing(output) as draft:
             if output.suffix.lower() == ".parquet":

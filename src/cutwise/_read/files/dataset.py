@@ -18,8 +18,8 @@ from cutwise._read.coding import Coding
 from cutwise._read.containers import Column
 from cutwise._read.detection_limits import MeasuringRange
 from cutwise._read.files import censoring, paths, slips, ties
-from cutwise._read.files.label_cells import distinct, labelling
-from cutwise._read.files.opening import open_table
+from cutwise._read.files.label_cells import class_labelling, distinct, labelling
+from cutwise._read.files.opening import open_table, with_classes
 from cutwise._read.files.sql import literal, name_in
 from cutwise._read.files.staging import stage
 from cutwise._read.files.workspace import Workspace, unreadable
@@ -27,6 +27,7 @@ from cutwise._read.source import FileOptions, Request, for_lists, is_number, is_
 from cutwise._read.validation import MASSES, MOST_GROUPS, Mass
 
 _BYTES_FOR_A_COLUMN = 32  # What each row's frequency, weight or group adds, with its copies.
+_BYTES_FOR_A_CLASS = 16
 
 
 def _column(fetched: Array) -> Column:
@@ -46,8 +47,8 @@ class Dataset:
         self, path: PathLike | None, request: Request, form: FileOptions, workspace: Workspace
     ) -> None:
         self.workspace = workspace
-        self.request = request = for_lists(request, form)
         self._stamps = paths.stamps(form.inputs(path)) if request.every_column else {}
+        self.request = request = with_classes(path, for_lists(request, form), form, workspace)
         self.table = open_table(path, request, form, workspace)
         self.name = self.table.name
         self._find_columns()
@@ -57,6 +58,7 @@ class Dataset:
             self._check_mass(role)
         self._resolve_labels(form)
         self.codings = [self._coding(role) for role in filter(is_score, self._at)]
+        self._check_truths()
         self.groups = self._find_groups() if "by" in self.names else []
         if not request.drop_missing:
             self._refuse_missing()
@@ -132,7 +134,10 @@ class Dataset:
         self._all_are_labelled = False
         if "label" not in self.names:
             return
-        found = labelling(self.table, self._at, self._present, self.request, form)
+        if (classes := self.request.classes) is None:
+            found = labelling(self.table, self._at, self._present, self.request, form)
+        else:
+            found = class_labelling(self.table, self._at["label"], self._present, classes.classes)
         if found.pos_label is None and "label" in self.request.optional:  # An empty column is none.
             del self._at["label"], self.names["label"]
             return
@@ -142,10 +147,27 @@ class Dataset:
         self._all_are_labelled = found.n_labelled == self._n_present
         self.notes += found.notes
 
+    def _check_truths(self) -> None:
+        """The columns of many labels, which follow the classes' scores."""
+        classes = self.request.classes
+        if classes is None or not classes.truths:
+            return
+        roles = [score_role(len(classes.scores) + i) for i in range(len(classes.truths))]
+        roles = [role for role in roles if role not in self._staged.levels]
+        firsts = ", ".join(f"min(CASE WHEN {r} NOT IN (0, 1) THEN rowid END)" for r in roles)
+        (found,) = self.workspace.rows(
+            f"SELECT {firsts or 'min(0)'} FROM cases WHERE {self._present}"
+        )
+        for role, first in zip(roles, found, strict=False):
+            if first is not None:
+                row = self.table.row(self._at[role], first)
+                raise InputError(f"{self._where(role)}, {row}: each label must be 1 or 0.")
+
     def _coding(self, role: str) -> Coding:
         measured = MeasuringRange()
         # A copy gets a call for each row, and ranks none against another.
-        if role in self._staged.with_limits and not self.request.every_column:
+        is_ranked = not self.request.every_column or self.request.classes is not None
+        if role in self._staged.with_limits and is_ranked:
             measured, notes = censoring.measuring_range(
                 self.table, self._at[role], role, self._present
             )
@@ -208,6 +230,8 @@ class Dataset:
         """How many rows fit in memory. Their frequencies, weights and groups travel with them."""
         beside = sum(role in self.names for role in ("frequency", "weight", "by"))
         size = bytes_per_row + _BYTES_FOR_A_COLUMN * beside
+        if self.request.classes is not None:
+            size += _BYTES_FOR_A_CLASS * len(self.request.scores)
         return max(1000, self.workspace.array_bytes // size)
 
     def fits_in_memory(self, bytes_per_row: int) -> bool:
@@ -222,7 +246,7 @@ class Dataset:
         self, scores: Sequence[int], span: range | None = None, group: int | None = None
     ) -> CaseColumns:
         """The cases in a span of rows or in one group. Without labels, all are negative."""
-        score_roles = [score_role(i) for i in scores]
+        score_roles = dict.fromkeys(map(score_role, scores))
         wanted = {
             role: cell
             for role, cell in self._sql.items()
@@ -242,7 +266,7 @@ class Dataset:
         select = ", ".join(f'{cell} AS "{role}"' for role, cell in wanted.items())
         fetched = self.workspace.arrays(f"SELECT {select} FROM {source} WHERE {where} {order}")
         found = {role: _column(values) for role, values in fetched.items()}
-        n = len(fetched[score_roles[0]])
+        n = len(fetched[score_role(scores[0])])
         return CaseColumns(
             label=found["label"] if "label" in found else Column(np.zeros(n, bool), None),
             scores=tuple(found[role] for role in score_roles),

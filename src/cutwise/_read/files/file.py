@@ -33,6 +33,8 @@ class Wanted(NamedTuple):
     """Whether the file holds just one score a line."""
     codes: Sequence[str] = ()
     """The scores that are known to be numbers, even if each of their values has a label."""
+    every_name: bool = False
+    """Whether the names are wanted of all the columns, even those in nested JSON."""
 
     def includes(self, name: str) -> bool:
         return self.every_column or fold(name) in map(fold, [*self.needed, *self.optional])

@@ -1,14 +1,14 @@
 """A file's label cells, sorted into the classes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from cutwise._base import text
 from cutwise._base.errors import InputError
 from cutwise._base.messages import Message
-from cutwise._read import labels
+from cutwise._read import class_columns, labels
 from cutwise._read.files import headers
-from cutwise._read.files.sql import among
+from cutwise._read.files.sql import among, literal
 from cutwise._read.files.table import Table
 from cutwise._read.source import FileOptions, Request
 from cutwise._read.validation import MISSING
@@ -45,6 +45,7 @@ class Labelling(NamedTuple):
     pos_label: str | None
     """None if the column is empty."""
     is_positive: str
+    """For many classes, the position of the row's own."""
     neg_labels: tuple[str, ...] = ()
     is_kept: str = "true"
     notes: tuple[str, ...] = ()
@@ -131,3 +132,25 @@ def labelling(
         is_kept = f"(label_ IS NULL OR NOT {among(cell, left)})"
         return result._replace(is_kept=is_kept, notes=(labels.note_on(left),))
     return result
+
+
+def class_labelling(table: Table, index: int, present: str, classes: Sequence[object]) -> Labelling:
+    """For one label among many classes. NA is a label if it is one of them."""
+    most = len(classes) + _MOST_SPELLINGS
+    found = {own.cell: own for own in distinct(table, "label", "label_::VARCHAR", present, most)}
+    known = class_columns.positions(found, classes)
+    # A labelled value's column may be named after its label or after its code.
+    aliases = table.fields[index].aliases
+    by_alias = class_columns.positions(aliases, classes)
+    known = {aliases[str(alias)]: at for alias, at in by_alias.items()} | known
+    filled = [cell for cell in found if cell in known or labels.canonical(cell) not in MISSING]
+    if unknown := [cell for cell in filled if cell not in known]:
+        first = (
+            f" {text.quoted(unknown[0])} is first in {table.row(index, found[unknown[0]].first)}."
+        )
+        raise class_columns.no_column(f"{table.where(index)},", unknown, classes, first)
+    if not filled:
+        return Labelling(None, "NULL::INTEGER")
+    cells, at = ", ".join(map(literal, filled)), [known[cell] for cell in filled]
+    position = f"{at}[list_position([{cells}], label_::VARCHAR)]"
+    return Labelling("", position, n_labelled=sum(found[cell].rows for cell in filled))

@@ -5,10 +5,12 @@ import os
 import shutil
 import sys
 import zlib
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import duckdb
 
@@ -16,6 +18,8 @@ from cutwise._base import text
 from cutwise._base.errors import InputError, input_error
 from cutwise._base.files import PathLike
 from cutwise._base.messages import Message, option
+from cutwise._read import class_tables
+from cutwise._read.class_columns import is_pattern
 from cutwise._read.files import joining, paths
 from cutwise._read.files.file import EmptyFileError, File, Wanted
 from cutwise._read.files.formats import FORMATS, parquet, workbook
@@ -28,12 +32,14 @@ from cutwise._read.source import FileOptions, Request, is_number
 _GZIP = b"\x1f\x8b"
 
 
-def _kept(source: IO[bytes] | gzip.GzipFile, workspace: Workspace) -> Path:
+def _kept(source: PathLike, opener: Callable[[Any], Any], workspace: Workspace) -> Path:
     """A copy of a stream in the workspace, where it can be read more than once."""
-    path = workspace.new_file()
-    with path.open("wb") as file:
-        shutil.copyfileobj(source, file, 2**20)
-    return path
+    if source not in workspace.copies:
+        path = workspace.new_file()
+        with opener(source) as stream, path.open("wb") as file:
+            shutil.copyfileobj(stream, file, 2**20)
+        workspace.copies[source] = path
+    return workspace.copies[source]
 
 
 def is_workbook(path: PathLike) -> bool:
@@ -45,12 +51,10 @@ def is_workbook(path: PathLike) -> bool:
 
 def _open_file(file: File) -> Table:
     if not file.path.is_file():  # A pipe.
-        with file.path.open("rb") as pipe:
-            file = replace(file, path=_kept(pipe, file.workspace))
+        file = replace(file, path=_kept(file.path, partial(open, mode="rb"), file.workspace))
     if file.start.startswith(_GZIP):
-        try:
-            with gzip.open(file.path) as packed:  # DuckDB reads gzip on one thread.
-                file = replace(file, path=_kept(packed, file.workspace))
+        try:  # DuckDB reads gzip on one thread.
+            file = replace(file, path=_kept(file.path, gzip.open, file.workspace))
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError(f"{file.name} is a damaged or cut-off gzip file.") from None
     file.workspace.opened.append(file.path)
@@ -100,9 +104,8 @@ def _open(path: object, wanted: Wanted, form: FileOptions, workspace: Workspace)
         if path == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError("The file is -, but nothing is piped to standard input.")
-            return _open_file(
-                File(_kept(sys.stdin.buffer, workspace), name, wanted, form, workspace)
-            )
+            piped = _kept(path, lambda _: nullcontext(sys.stdin.buffer), workspace)
+            return _open_file(File(piped, name, wanted, form, workspace))
         parts = paths.parts_of(path)
         if parts == [Path(path)]:
             return _open_file(File(parts[0], name, wanted, form, workspace))
@@ -190,6 +193,20 @@ def _open_joined(
             Message("in_both", template, names=in_both, first=first.name, example=example)
         )
     return table
+
+
+def with_classes(
+    path: object, request: Request, form: FileOptions, workspace: Workspace
+) -> Request:
+    """The request with any patterns as the columns that they match."""
+    if request.class_scores is None:
+        return request
+    known = [] if request.label is None or is_pattern(request.label) else [request.label]
+    wanted, alone = Wanted(known, every_name=True), replace(form, join=None, on=None)
+    tables = [_open(one, wanted, alone, workspace) for one in (path, form.join) if one is not None]
+    workspace.opened.clear()
+    names = dict.fromkeys(name for table in tables for name in table.names())
+    return class_tables.expanded(request, list(names), text.listing(one.name for one in tables))
 
 
 def open_table(path: object, request: Request, form: FileOptions, workspace: Workspace) -> Table:

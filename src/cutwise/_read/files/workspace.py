@@ -55,6 +55,8 @@ class Workspace:
         self._n_names = 0
         self.opened: list[Path] = []
         """Every input, or the copy of one that was piped or compressed."""
+        self.copies: dict[object, Path] = {}
+        """Those copies, by what they are of, since a pipe can be read only once."""
         self._database = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,

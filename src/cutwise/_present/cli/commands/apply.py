@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,9 +13,12 @@ from cutwise._present.cli.options import Columns, File, Json, Reading, SavedFile
 _UNUSED = ("label", "positive", "negative", "frequency", "weight", "cluster", "prevalence")
 
 
-def _summary(totals: dict[str, int], target: Path) -> str:
+def _summary(totals: dict[str, Any], target: Path) -> str:
     written = f"Wrote {text.plural(totals['rows'], 'row')} to {target}"
-    made = [call for call in ("positive", "review", "negative") if totals.get(call)]
+    if "classes" in totals:
+        classes = text.plural(len(totals["classes"]), "class")
+        return f"{written}, with a decision for each of {classes}."
+    made = [call for call in ("answered", "positive", "review", "negative") if totals.get(call)]
     calls = ", ".join(f"{totals[call]:,} {call}" for call in made)
     return f"{written}: {calls}." if calls else f"{written}."
 
@@ -47,6 +50,8 @@ def apply(
     if not rule._by_group:
         parsing.refuse(columns, "apply", "by")
     origin, lower = rule._inputs
+    if origin.classes is not None:
+        origin = origin._replace(classes=origin.classes._replace(truths=()))
     request = parsing.saved_request(columns, origin, lower=lower, by_group=rule._by_group)
     column = column or rule._output_column
 

@@ -36,6 +36,7 @@ def calibrate(
     from cutwise._present.workflows import opening
     from cutwise._present.workflows.calibrating import ByGroup, fit_to_table
 
+    parsing.refuse(columns, "calibrate", "class_scores", "abstain")
     prevalence = parsing.stated_prevalence(columns.prevalence)
     if save is not None:
         opening.protect(save, *parsing.inputs(file, reading))

@@ -20,33 +20,52 @@ def export(
     score: Annotated[
         str | None, Option(metavar="COLUMN", help="The default is the one that it was made on.")
     ] = None,
+    class_scores: Annotated[
+        str | None, Option(metavar="PATTERN", help="Likewise, for many classes: 'p_*'.")
+    ] = None,
     by: Annotated[str | None, Option(metavar="COLUMN", help="Likewise, for the groups.")] = None,
     target: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT", help="Write it to a file.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a saved rule or calibrator as one SQL expression, which gives what apply writes."""
+    """Print a saved rule or calibrator as one SQL expression, which gives what apply writes.
+
+    Rules for each class give a list of named expressions, for a SELECT.
+    """
     from cutwise._base import files
     from cutwise._decide.loading import load_applicable
+    from cutwise._present.cli import parsing
+    from cutwise._present.sql.exporting import select_list
     from cutwise._present.workflows import opening
 
     rule = load_applicable(saved)
     if by and not rule._by_group:
         raise InputError(f"{saved} has no groups, so export cannot use --by.")
     origin, _ = rule._inputs
-    score, by = score or origin.score, by or (origin.by if rule._by_group else None)
-    if not score or (rule._by_group and not by):
-        needed = "group column with --by" if score else "score column with --score"
+    if score if origin.classes else class_scores:
+        needed = "--class-scores, and not --score" if score else "--score, and not --class-scores"
+        raise InputError(f"{saved} takes {needed}.")
+    scores = (
+        parsing.class_scores(class_scores, origin.classes)
+        if origin.classes
+        else score or origin.score
+    )
+    by = by or (origin.by if rule._by_group else None)
+    if not scores or (rule._by_group and not by):
+        needed = "group column with --by" if scores else "score column with --score"
         raise InputError(f"{saved} does not name its columns. Name the {needed}.")
     if target is not None:
         opening.protect(target, saved)
 
-    sql = cw.to_sql(rule, score, dialect=dialect, group=by)
+    found: str | dict[object, str] = cw.to_sql(rule, scores, dialect=dialect, group=by)
+    sql = found if isinstance(found, str) else select_list(found, dialect)
     if target is not None:
         files.write_bytes(target, f"{sql}\n".encode())
         output.tell(f"Saved to {target}.")
     if as_json:
-        output.write([], {"sql": sql, "dialect": dialect, "score": score, "by": by}, as_json=True)
+        output.write(
+            [], {"sql": found, "dialect": dialect, "score": scores, "by": by}, as_json=True
+        )
     elif target is None:
         output.verbatim(sql)

@@ -34,13 +34,14 @@ def report(
     from cutwise._present.cli import parsing
     from cutwise._present.workflows.reporting import destination, write_report
 
-    wish = given.wish(parsing.prevalence(columns.prevalence), columns.by)
+    request = parsing.request(columns)
+    wish = given.wish(parsing.prevalence(columns.prevalence), request)
     question = parsing.question(columns, asked, given.level())
     target = destination(path, figures, figure_format, parsing.inputs(file, reading))
     quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
     command = quoted(["cutwise", *sys.argv[1:]])
 
-    with parsing.dataset(file, parsing.request(columns), reading, several=True) as data:
+    with parsing.dataset(file, request, reading, several=True) as data:
         found, refusal = write_report(
             data, target, question, wish, made_by=command, option_names=output.FLAGS
         )

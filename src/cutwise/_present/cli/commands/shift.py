@@ -37,7 +37,7 @@ def shift(
     from cutwise._read.files.opening import is_workbook
     from cutwise._read.levels import Stated
 
-    parsing.refuse(columns, "shift", "prevalence")
+    parsing.refuse(columns, "shift", "prevalence", "class_scores", "abstain")
     if reading.positive_scores is not None and new is None:
         reference, new = None, reference
     if new is None:

@@ -26,11 +26,14 @@ def threshold(
     from cutwise._present.workflows import deciding, opening
 
     # `app._register` has gathered the flags into `columns`, `given` and `reading`.
-    wish = given.wish(parsing.prevalence(columns.prevalence), columns.by)
+    request = parsing.request(columns)
+    wish = given.wish(parsing.prevalence(columns.prevalence), request)
     goals = wish.goals
     if goals and given.confidence is not None and goals[0]._confidence is None:
         raise InputError("--confidence goes with a limit. A best threshold has no guarantee.")
-    are_named = (columns.label and columns.score) or reading.positive_scores
+    are_named = (
+        columns.label and (columns.score or columns.class_scores)
+    ) or reading.positive_scores
     if not goals and are_named:  # Otherwise the columns are listed first.
         raise InputError(
             "Give a goal: a limit such as --max-fpr 0.05 or --min-sensitivity 0.9, costs, or "
@@ -40,10 +43,9 @@ def threshold(
         opening.protect(save, *parsing.inputs(file, reading))
     directions = parsing.directions(columns)
 
-    with parsing.dataset(
-        file, parsing.request(columns), reading, labelled=wish.needs_labels
-    ) as data:
+    with parsing.dataset(file, request, reading, labelled=wish.needs_labels) as data:
         counts = deciding.counts_to_choose_on(data, directions[0])
+    output.notes(getattr(counts, "notes", ()))
     rule = deciding.choose(counts, wish, parsing.stated_prevalence(columns.prevalence))
     validated = deciding.validations(counts, rule, 0.95) if wish.validate else {}
     if save is not None:

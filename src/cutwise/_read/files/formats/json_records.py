@@ -133,6 +133,20 @@ def _leaves(record: Record, before: str = "") -> Iterator[str]:
             yield before + key
 
 
+def _every_name(records: Iterable[Record]) -> dict[str, None]:
+    """In the first records, with a list's values by their positions."""
+
+    def names(value: object, path: str) -> Iterator[str]:
+        if not isinstance(value, dict | list):
+            yield path.removeprefix(".")
+            return
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from names(inner, f"{path}.{step}")
+
+    found = (name for record in islice(records, HEADER_ROWS) for name in names(record, ""))
+    return dict.fromkeys(found)
+
+
 def _survey(records: Iterable[Record], file: File) -> tuple[list[str], list[Path]]:
     """The top-level keys, and the paths to the wanted values. A key wins over a nested path."""
     names = {fold(name) for name in [*file.wanted.needed, *file.wanted.optional]}
@@ -244,6 +258,8 @@ def _open(file: File) -> Table:
     shown = dict.fromkeys(
         [*islice(_leaves(first), _MOST_SHOWN), *(key for key in keys if key not in first)]
     )
+    if file.wanted.every_name:
+        shown |= _every_name(records.read())
     return Table(
         file.name,
         fields,

@@ -1,31 +1,25 @@
-"""Drop-in replacements for scikit-learn's five binary ranking functions.
+"""Drop-in replacements for scikit-learn's five ranking functions.
 
     from cutwise.metrics import roc_auc_score    # was: from sklearn.metrics import ...
 
 Signatures, results and conventions on labels and on one class are scikit-learn's. Negative weights
 and pandas objects whose indexes differ are errors here, and counts are never added in float32.
-Multiclass and multilabel input is refused.
+Columns go by position, whatever their names: `cutwise.tabulate_classes` matches them by name.
 """
 
-import math
-import sys
-import warnings
-from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, overload
 
 import numpy as np
 
-from cutwise._analyse import areas
-from cutwise._base import options, text
+from cutwise._base import options
 from cutwise._base.arrays import Array, Bools, Floats, Values, divide
 from cutwise._base.errors import InputError, warn
-from cutwise._count.counts import count
 from cutwise._count.cuts import every_cut
-from cutwise._count.origin import Origin
 from cutwise._count.sorted_counts import SortedCounts
-from cutwise._read import labels
-from cutwise._read.arrays import read_cases
-from cutwise._read.labels import Classes
+from cutwise._read import matrices
+from cutwise.metrics import _many
+from cutwise.metrics._two import GREATER, counted, pr_area, roc_area, undefined
 
 __all__ = [
     "average_precision_score",
@@ -35,79 +29,18 @@ __all__ = [
     "roc_curve",
 ]
 
-_GREATER = object()
-"""As a `pos_label`: whichever label sorts last."""
-
-
-def _positive_label(found: list[Any], pos_label: object, *, strict: bool) -> object:
-    """By scikit-learn's conventions, in which no text is obviously positive."""
-    if pos_label is _GREATER:
-        return max(found)
-    if pos_label is None:
-        if not (set(found) <= {0, 1} or set(found) <= {-1, 1}):
-            raise InputError(
-                f"y_true holds {text.names(found)}. Say which is positive with pos_label=."
-            )
-        return 1
-    if strict and len(found) == 2 and (np.ndim(pos_label) or pos_label not in found):  # type: ignore[arg-type]
-        raise InputError(
-            f"pos_label is {text.quoted(pos_label)}, but y_true holds {text.names(found)}."
-        )
-    return pos_label
-
-
-def _counted(
-    y_true: Values,
-    y_score: Values,
-    sample_weight: Values | None,
-    pos_label: object,
-    *,
-    strict: bool,
-) -> SortedCounts:
-    """With `strict`, a `pos_label` that is neither of two labels is an error."""
-
-    def resolve(rows: Mapping[object, int]) -> Classes:
-        if len(rows) > 2:
-            raise labels.too_many("y_true", rows, "Recode them into two classes.")
-        found = list(rows)
-        if any(isinstance(label, float) and not label.is_integer() for label in found):
-            raise InputError(
-                f"y_true must hold class labels, not continuous values such as {found}."
-            )
-        positive = _positive_label(found, pos_label, strict=strict)
-        return Classes(
-            positive,
-            [label for label in found if label == positive],
-            [label for label in found if label != positive],
-        )
-
-    cases, _ = read_cases(
-        y_true,
-        {"y_score": y_score},
-        sample_weight=sample_weight,
-        if_missing="Remove them.",
-        resolve=resolve,
-    )
-    sample = count(cases, lower_is_positive=False, origin=Origin())
-    # Once sorted, an infinity can only be first or last, so no pass over the scores is needed.
-    ends = sample.summaries[0].first, sample.summaries[-1].last
-    if np.isinf(sample.scale.scores(np.array(ends))).any():
-        raise InputError("y_score contains infinity. cutwise.tabulate accepts infinite scores.")
-    return sample
-
-
-def _undefined(message: str) -> None:
-    """Warn so that filters on scikit-learn's own category keep working, if it is in use."""
-    exceptions = sys.modules.get("sklearn.exceptions")
-    if exceptions is None:
-        warn(message)
-    else:
-        warnings.warn(message, exceptions.UndefinedMetricWarning, stacklevel=3)
-
 
 def _check_average(average: str | None) -> None:
     if average is not None:
         options.choice(average, "average", ("micro", "macro", "samples", "weighted"))
+
+
+def _require_three(problem: _many.Problem) -> None:
+    if len(problem.scores) == 2:
+        raise InputError(
+            "For two classes, y_score must hold one value for each case. From predict_proba, pass "
+            "the positive class's column: [:, 1]."
+        )
 
 
 def _curve(sample: SortedCounts) -> tuple[Floats, Floats, Array]:
@@ -130,6 +63,28 @@ def _corners(tp: Floats, fp: Floats) -> Bools:
     return keep
 
 
+@overload
+def roc_auc_score(
+    y_true: Values,
+    y_score: Values,
+    *,
+    average: str = "macro",
+    sample_weight: Values | None = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Values | None = None,
+) -> float: ...
+@overload
+def roc_auc_score(
+    y_true: Values,
+    y_score: Values,
+    *,
+    average: None,
+    sample_weight: Values | None = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Values | None = None,
+) -> Any: ...
 def roc_auc_score(
     y_true: Values,
     y_score: Values,
@@ -139,30 +94,33 @@ def roc_auc_score(
     max_fpr: float | None = None,
     multi_class: str = "raise",
     labels: Values | None = None,
-) -> float:
+) -> float | Floats:
     """The area under the ROC curve, with the greater label positive; NaN for one class.
 
     Parameters
     ----------
-    y_true : array-like
-        Each case's label, of two at most. The one that sorts last is positive.
-    y_score : array-like
-        Finite numbers, higher for cases that are more likely positive.
+    y_true : array-like or matrix
+        Each case's label. Of two, the one that sorts last is positive. For many labels, a column
+        of 1 and 0 for each, which may be a sparse matrix.
+    y_score : array-like or matrix
+        Finite numbers, higher for cases that are more likely positive. For many classes or labels,
+        a column for each. Those of classes are in sorted order, and each row must add up to 1.
     average : {"macro", "micro", "samples", "weighted"} or None, default "macro"
-        It has no effect on two classes, and is here so that calls to scikit-learn still run.
+        "macro" counts each class equally, and "weighted" by its cases. "micro" pools every pair of
+        a case and a class. "samples" is the mean of each case's own area. None gives each class's.
     sample_weight : array-like, optional
         How much each case counts. A weight of 0 is an absent row, and a negative one an error.
     max_fpr : float, optional
         Above 0 and at most 1. Take only the area up to this false positive rate, rescaled so that
         chance gives 0.5 and a perfect score 1 [2]_.
     multi_class : {"raise", "ovr", "ovo"}, default "raise"
-        It has no effect: more than two classes are always refused.
+        For many classes, give "ovr" to judge each against the rest, or "ovo" for each pair [3]_.
     labels : array-like, optional
-        It has no effect.
+        For many classes, those of the columns, in sorted order, if `y_true` lacks some.
 
     Returns
     -------
-    float
+    float or numpy.ndarray
         The area. With one class it is NaN, and there is a warning.
 
     Notes
@@ -176,6 +134,8 @@ def roc_auc_score(
     .. [1] Hanley and McNeil (1982). The meaning and use of the area under a receiver operating
        characteristic (ROC) curve. Radiology 143, 29-36.
     .. [2] McClish (1989). Analyzing a portion of the ROC curve. Medical Decision Making 9, 190-195.
+    .. [3] Hand and Till (2001). A simple generalisation of the area under the ROC curve for
+       multiple class classification problems. Machine Learning 45, 171-186.
 
     Examples
     --------
@@ -188,18 +148,39 @@ def roc_auc_score(
     _check_average(average)
     options.choice(multi_class, "multi_class", ("raise", "ovr", "ovo"))
     width = None if max_fpr is None or max_fpr == 1 else options.share(max_fpr, "max_fpr")
-    sample = _counted(y_true, y_score, sample_weight, _GREATER, strict=False)
-    if not (sample.pos.n and sample.neg.n):
-        _undefined("Only one class is present in y_true, so the ROC AUC is undefined.")
-        return math.nan
-    if width is None:
-        return areas.roc_area(sample)
-    area, _, _ = areas.partial_area_variance(sample, width, by_fpr=True)
-    # McClish's (1989) index, (1 + (area - least) / (most - least)) / 2, rearranged. The diagonal
-    # gives least = width² / 2, and a perfect score gives most = width.
-    return 1 - (1 - area / width) / (2 - width)
+    if not matrices.is_matrix(y_score):
+        return roc_area(counted(y_true, y_score, sample_weight, GREATER, strict=False), width)
+    problem = _many.read(y_true, y_score, sample_weight, labels)
+    if problem.truth.ndim == 1:
+        _require_three(problem)
+        if multi_class == "raise":
+            raise InputError('For many classes, give multi_class="ovr" or "ovo".')
+        if width is not None or average == "samples":
+            raise InputError('max_fpr and average="samples" are not for many classes.')
+        problem.require_probabilities()
+        if multi_class == "ovo":
+            return _many.one_against_one(problem, average)
+    return _many.averaged(partial(roc_area, width=width), problem, average)
 
 
+@overload
+def average_precision_score(
+    y_true: Values,
+    y_score: Values,
+    *,
+    average: str = "macro",
+    pos_label: object = 1,
+    sample_weight: Values | None = None,
+) -> float: ...
+@overload
+def average_precision_score(
+    y_true: Values,
+    y_score: Values,
+    *,
+    average: None,
+    pos_label: object = 1,
+    sample_weight: Values | None = None,
+) -> Any: ...
 def average_precision_score(
     y_true: Values,
     y_score: Values,
@@ -207,17 +188,15 @@ def average_precision_score(
     average: str | None = "macro",
     pos_label: object = 1,
     sample_weight: Values | None = None,
-) -> float:
+) -> float | Floats:
     """The step-wise area under the precision-recall curve; 0 if there are no positives.
 
     Parameters
     ----------
-    y_true : array-like
-        Each case's label, of two at most.
-    y_score : array-like
-        Finite numbers, higher for cases that are more likely positive.
+    y_true, y_score : array-like or matrix
+        As for `roc_auc_score`, but the scores need not add up to 1.
     average : {"macro", "micro", "samples", "weighted"} or None, default "macro"
-        It has no effect on two classes, and is here so that calls to scikit-learn still run.
+        As for `roc_auc_score`.
     pos_label : object, default 1
         The positive label. If there are two labels, it must be one of them.
     sample_weight : array-like, optional
@@ -225,7 +204,7 @@ def average_precision_score(
 
     Returns
     -------
-    float
+    float or numpy.ndarray
         The average precision. With no positives it is 0, and there is a warning.
 
     Notes
@@ -246,11 +225,14 @@ def average_precision_score(
     0.833
     """
     _check_average(average)
-    sample = _counted(y_true, y_score, sample_weight, pos_label, strict=True)
-    if not sample.pos.n:
-        warn("No positive class found in y_true, so average precision is given as 0.")
-        return 0.0
-    return areas.pr_area(sample)
+    if not matrices.is_matrix(y_score):
+        return pr_area(counted(y_true, y_score, sample_weight, pos_label, strict=True))
+    problem = _many.read(y_true, y_score, sample_weight)
+    if problem.truth.ndim == 1:
+        _require_three(problem)
+    if pos_label != 1:
+        raise InputError("With many classes or labels, pos_label can only be 1.")
+    return _many.averaged(pr_area, problem, average)
 
 
 def roc_curve(
@@ -266,7 +248,7 @@ def roc_curve(
     Parameters
     ----------
     y_true : array-like
-        Each case's label, of two at most.
+        Each case's label. With more than two, all but `pos_label` are negative.
     y_score : array-like
         Finite numbers, higher for cases that are more likely positive.
     pos_label : object, optional
@@ -304,15 +286,15 @@ def roc_curve(
     >>> thresholds.tolist()
     [inf, 0.9, 0.6, 0.5, 0.2]
     """
-    sample = _counted(y_true, y_score, sample_weight, pos_label, strict=False)
+    sample = counted(y_true, y_score, sample_weight, pos_label, strict=False, takes_many=True)
     tp, fp, thresholds = _curve(sample)
     if drop_intermediate:
         keep = _corners(tp, fp)
         tp, fp, thresholds = tp[keep], fp[keep], thresholds[keep]
     if not sample.neg.n:
-        _undefined("No negative samples in y_true, so the FPR is undefined.")
+        undefined("No negative samples in y_true, so the FPR is undefined.")
     if not sample.pos.n:
-        _undefined("No positive samples in y_true, so the TPR is undefined.")
+        undefined("No positive samples in y_true, so the TPR is undefined.")
     pos, neg = tp[-1], fp[-1]  # The lowest threshold calls every case positive.
     fpr, tpr = divide(np.append(0, fp), neg), divide(np.append(0, tp), pos)
     return fpr, tpr, np.append(np.inf, thresholds)
@@ -331,7 +313,7 @@ def precision_recall_curve(
     Parameters
     ----------
     y_true : array-like
-        Each case's label, of two at most.
+        Each case's label. With more than two, all but `pos_label` are negative.
     y_score : array-like
         Finite numbers, higher for cases that are more likely positive.
     pos_label : object, optional
@@ -370,7 +352,9 @@ def precision_recall_curve(
     >>> thresholds.tolist()
     [0.2, 0.5, 0.6, 0.9]
     """
-    tp, fp, thresholds = _curve(_counted(y_true, y_score, sample_weight, pos_label, strict=False))
+    tp, fp, thresholds = _curve(
+        counted(y_true, y_score, sample_weight, pos_label, strict=False, takes_many=True)
+    )
     if drop_intermediate:
         keep = _changing(tp)
         tp, fp, thresholds = tp[keep], fp[keep], thresholds[keep]
@@ -433,7 +417,7 @@ def det_curve(
     >>> fpr.tolist(), fnr.tolist(), thresholds.tolist()
     ([0.5, 0.5, 0.0], [0.0, 0.5, 0.5], [0.5, 0.6, 0.9])
     """
-    sample = _counted(y_true, y_score, sample_weight, pos_label, strict=False)
+    sample = counted(y_true, y_score, sample_weight, pos_label, strict=False)
     sample.require("a DET curve")
     tp, fp, thresholds = _curve(sample)
     tp, fp, thresholds = np.append(0, tp), np.append(0, fp), np.append(np.inf, thresholds)

@@ -1,0 +1,306 @@
+"""`tabulate_classes` and `tabulate_top`: many classes as problems of two."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any, Self
+
+import numpy as np
+
+from cutwise._base import options, text
+from cutwise._base.arrays import Floats, Values
+from cutwise._base.errors import InputError
+from cutwise._base.fields import Fields
+from cutwise._base.options import Missing
+from cutwise._base.pickling import PickledByName
+from cutwise._count.counts import ScoreCounts, count
+from cutwise._count.origin import Origin
+from cutwise._count.ranges import Packed, Rows
+from cutwise._count.sorted_counts import Memory, SortedCounts
+from cutwise._read import class_columns
+from cutwise._read.cases import Cases, Unlabelled, complete_cases
+from cutwise._read.class_cases import ClassCases, as_top
+from cutwise._read.class_columns import TOP_CLASS, TOP_SCORE, ClassColumns
+from cutwise._read.class_tables import ONE_LABEL
+from cutwise._read.matrices import read_matrices
+from cutwise._read.validation import DROP_ROWS, NoCasesError
+
+_KEPT_SORTED = 16
+"""Classes. The others are sorted again when asked for, so that memory stays that of the scores."""
+_NO_CASES = "There are no cases: every row has a missing value or counts for zero."
+
+
+class _Resorted(Sequence[Packed | Rows]):
+    """One class's ranges, which are not held between uses."""
+
+    def __init__(self, sort: Callable[[], SortedCounts], n_ranges: int) -> None:
+        self._sort, self._n_ranges = sort, n_ranges
+
+    def __len__(self) -> int:
+        return self._n_ranges
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._sort().require_memory("a class").ranges[number]
+
+
+def _origin_of_class(whole: Origin, position: int) -> Origin:
+    classes = whole.classes
+    assert classes is not None
+    score = classes.scores[position] if classes.scores else None
+    origin = whole._replace(position=position, score=score)
+    if not classes.is_multilabel:
+        return origin._replace(positive=classes.classes[position])
+    return origin._replace(positive=1, label=classes.truths[position] if classes.truths else None)
+
+
+def _sorted(cases: ClassCases, lower_is_positive: bool, whole: Origin, at: int) -> SortedCounts:
+    return count(cases.against_the_rest(at), lower_is_positive, _origin_of_class(whole, at))
+
+
+class ClassCounts(PickledByName, Mapping[Any, ScoreCounts]):
+    """A mapping from each class to its `ScoreCounts` against the rest. Made by `tabulate_classes`.
+
+    Each class's counts remember that they share their cases with the others'.
+
+    Examples
+    --------
+    >>> import cutwise as cw
+    >>> scores = [[0.7, 0.2, 0.1], [0.3, 0.6, 0.1], [0.2, 0.3, 0.5], [0.1, 0.1, 0.8]]
+    >>> counts = cw.tabulate_classes(["cat", "dog", "fox", "fox"], scores)
+    >>> list(counts), counts["fox"]
+    (['cat', 'dog', 'fox'], ScoreCounts(2 positives, 2 negatives))
+    """
+
+    def __init__(
+        self, _cases: ClassCases, _lower: bool, _origin: Origin, _notes: Iterable[str] = ()
+    ) -> None:
+        assert _origin.classes is not None
+        if not len(_cases.cases.positive):
+            raise NoCasesError(_NO_CASES)
+        self._classes = _origin.classes._replace(labelling=_cases.labelling())
+        self._cases, self._lower, self._notes = _cases, _lower, tuple(_notes)
+        self._origin = _origin._replace(classes=self._classes)
+        self._positions = {name: at for at, name in enumerate(self._classes.classes)}
+        self._sorted = lru_cache(_KEPT_SORTED)(partial(_sorted, _cases, _lower, self._origin))
+        self._counts: dict[int, ScoreCounts] = {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What reading found, such as a class that no case has."""
+        absent = [self._classes.classes[at] for at in self._cases.without_cases()]
+        if absent and self._origin.labelled:
+            return *self._notes, class_columns.note_on_absent(absent)
+        return self._notes
+
+    def __getitem__(self, name: object) -> ScoreCounts:
+        at = self._positions[name]
+        if at not in self._counts:
+            whole = self._sorted(at)
+            ranges = _Resorted(partial(self._sorted, at), len(whole.summaries))
+            self._counts[at] = ScoreCounts(whole.held_by(Memory(ranges)))
+        return self._counts[at]
+
+    def _by_unit(self, name: object) -> SortedCounts:
+        """A class's counts in which each cluster, or else each row, is the same unit in all."""
+        at = self._positions[name]
+        cases = self._cases.against_the_rest(at)
+        units = np.arange(len(cases.positive)) if cases.cluster is None else cases.cluster
+        return count(replace(cases, cluster=units), self._lower, self._origin)
+
+    @property
+    def _copies_of_units(self) -> Floats | float:
+        """How many independent units each of those stands for."""
+        cases = self._cases.cases
+        return 1.0 if cases.frequency is None or cases.cluster is not None else cases.frequency
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __repr__(self) -> str:
+        kind = "labels" if self._classes.is_multilabel else "classes"
+        cases = text.plural(next(iter(self.values()))._sorted.n, "case")
+        return f"ClassCounts({cases}, {len(self):,} {kind}: {text.names(self)})"
+
+    def _to_pickle(self) -> Fields:
+        cases, origin = self._cases.cases, self._origin
+        return {
+            "classes": self._classes._asdict(),
+            "truth": cases.positive,
+            "scores": cases.scores,
+            "frequency": cases.frequency,
+            "weight": cases.weight,
+            "cluster": cases.cluster,
+            "n_dropped": cases.n_dropped,
+            "unlabelled": list(map(tuple, self._cases.unlabelled)),
+            "lower_is_positive": self._lower,
+            "columns": {
+                role: getattr(origin, role)
+                for role in ("label", "frequency", "weight", "cluster", "labelled")
+            },
+            "notes": self._notes,
+        }
+
+    @classmethod
+    def _from_pickle(cls, fields: Fields) -> Self:
+        names = "truth", "scores", "frequency", "weight", "cluster", "n_dropped"
+        cases = ClassCases(
+            Cases(*(fields[name] for name in names)),
+            [Unlabelled(*one) for one in fields["unlabelled"]],
+        )
+        origin = Origin(**fields["columns"], classes=ClassColumns(**fields["classes"]))
+        return cls(cases, fields["lower_is_positive"], origin, fields["notes"])
+
+
+def tabulate_classes(
+    y_true: Values | None,
+    y_score: Values,
+    *,
+    classes: Iterable[object] | None = None,
+    lower_is_positive: bool = False,
+    frequency: Values | None = None,
+    sample_weight: Values | None = None,
+    cluster: Values | None = None,
+    missing: Missing = "raise",
+) -> ClassCounts:
+    """Count each of many classes against the rest.
+
+    Parameters
+    ----------
+    y_true : array-like, matrix or None
+        Each case's class. Or, for many labels, a column of 1 and 0 for each class, which may be a
+        sparse matrix. With None, the counts serve only for an alert rate.
+    y_score : matrix or data frame
+        A column of numbers for each class, such as ``predict_proba`` gives. Named columns are
+        matched to the classes by name, whatever their order.
+    classes : list, optional
+        Which class each column of a bare array is for. The default is the labels in sorted order,
+        or 0, 1, 2 and so on. Of named columns, only these are used.
+    lower_is_positive : bool, default False
+        For scores such as distances, in which a low one points to its class.
+    frequency, sample_weight, cluster : array-like, optional
+        The sampling design: see `tabulate`.
+    missing : {"raise", "drop"}, default "raise"
+        "drop" leaves a row with any missing value out of every class.
+
+    Returns
+    -------
+    ClassCounts
+        A mapping from each class to its counts, for `evaluate`, `choose_thresholds`, `check` and
+        `monitor`. Any one class's counts serve every analysis of two classes.
+
+    Notes
+    -----
+    A class's negatives are all the other cases [1]_. So what rests on them, such as a false
+    positive rate, assumes the same mix of the other classes on new cases.
+
+    References
+    ----------
+    .. [1] Rifkin and Klautau (2004). In defense of one-vs-all classification. Journal of Machine
+       Learning Research 5, 101-141.
+
+    Examples
+    --------
+    >>> import cutwise as cw
+    >>> scores = {"dog": [0.2, 0.6, 0.3], "cat": [0.7, 0.3, 0.2], "fox": [0.1, 0.1, 0.5]}
+    >>> cw.tabulate_classes(["cat", "dog", "fox"], scores)
+    ClassCounts(3 cases, 3 classes: 'dog', 'cat' and 'fox')
+    """
+    lower_is_positive = options.flag(lower_is_positive, "lower_is_positive")
+    columns, known = read_matrices(
+        y_true,
+        y_score,
+        classes=classes,
+        frequency=frequency,
+        sample_weight=sample_weight,
+        cluster=cluster,
+        if_missing=None if options.drops(missing) else DROP_ROWS,
+        private=True,
+    )
+    origin = Origin(labelled=y_true is not None, classes=known)
+    return ClassCounts(ClassCases.of(columns), lower_is_positive, origin)
+
+
+def require_answerable(classes: ClassColumns) -> None:
+    if classes.is_multilabel:
+        raise InputError(ONE_LABEL)
+    if class_columns.positions([class_columns.REVIEW], classes.classes):
+        raise InputError(
+            f"One class is called {class_columns.REVIEW!r}, which is also what stands for no "
+            "answer. Rename it."
+        )
+
+
+def tabulate_top(
+    y_true: Values | None,
+    y_score: Values,
+    *,
+    classes: Iterable[object] | None = None,
+    lower_is_positive: bool = False,
+    frequency: Values | None = None,
+    sample_weight: Values | None = None,
+    cluster: Values | None = None,
+    missing: Missing = "raise",
+) -> ScoreCounts:
+    """Count each case's top class as right or wrong, to choose when to answer and when to abstain.
+
+    Parameters
+    ----------
+    y_true : array-like or None
+        Each case's class. With None, the counts serve only for the share that is answered.
+    y_score : matrix or data frame
+        A column of numbers for each class, as for `tabulate_classes`.
+    classes : list, optional
+        Which class each column of a bare array is for. The default is the labels in sorted order.
+    lower_is_positive : bool, default False
+        Whether the top class is the one with the lowest score.
+    frequency, sample_weight, cluster : array-like, optional
+        The sampling design: see `tabulate`.
+    missing : {"raise", "drop"}, default "raise"
+        "drop" leaves out rows with any missing value.
+
+    Returns
+    -------
+    ScoreCounts
+        The score is the top class's, and a positive is a case on which that class is right. With
+        ``MinPrecision(0.95, prevalence="sample")``, `choose_threshold` gives a rule that answers
+        only where at least 95% of answers are right [1]_. Its ``predict`` takes such a matrix, and
+        gives each case's class or "review".
+
+    Notes
+    -----
+    A tie for the top goes to the class that sorts first, so the order of the columns changes
+    nothing. Numbers sort by size, and before text.
+
+    References
+    ----------
+    .. [1] Geifman and El-Yaniv (2017). Selective classification for deep neural networks. Advances
+       in Neural Information Processing Systems 30, 4878-4887.
+
+    Examples
+    --------
+    >>> import cutwise as cw
+    >>> scores = [[0.9, 0.1], [0.2, 0.8], [0.6, 0.4]]
+    >>> counts = cw.tabulate_top(["cat", "dog", "dog"], scores, frequency=[200, 200, 50])
+    >>> rule = cw.choose_threshold(counts, cw.MinPrecision(0.95, prevalence="sample"))
+    >>> rule.predict([[0.05, 0.95], [0.55, 0.45]]).tolist()
+    ['dog', 'review']
+    """
+    lower_is_positive = options.flag(lower_is_positive, "lower_is_positive")
+    columns, known = read_matrices(
+        y_true,
+        y_score,
+        classes=classes,
+        frequency=frequency,
+        sample_weight=sample_weight,
+        cluster=cluster,
+        if_missing=None if options.drops(missing) else DROP_ROWS,
+    )
+    require_answerable(known)
+    cases = complete_cases(as_top(columns, known, lower_is_positive))
+    if not len(cases.positive):
+        raise NoCasesError(_NO_CASES)
+    origin = Origin(TOP_CLASS, score=TOP_SCORE, labelled=y_true is not None, classes=known)
+    return ScoreCounts(count(cases, lower_is_positive, origin))

@@ -1,0 +1,131 @@
+"""Cases that have a score for each of many classes, and the two-class problems within them."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from cutwise._base.arrays import Array, Bools
+from cutwise._base.errors import InputError
+from cutwise._read import class_columns, containers
+from cutwise._read.cases import CaseColumns, Cases, Unlabelled, complete_cases
+from cutwise._read.class_columns import ClassColumns
+from cutwise._read.containers import Column
+
+
+def any_missing(columns: Sequence[Column]) -> Bools | None:
+    gaps = [column.missing for column in columns if column.missing is not None]
+    return reduce(np.logical_or, gaps) if gaps else None
+
+
+def flags(columns: Sequence[Column], names: Sequence[str]) -> Column:
+    """Columns of 1 and 0 as a row of flags for each case, which is missing if any cell is."""
+    truth = np.empty((len(columns), len(columns[0].values)), bool)
+    for own, (values, missing), name in zip(truth, columns, names, strict=True):
+        if len(values) != len(own):
+            raise InputError(f"The lengths differ: {names[0]} and {name}.")
+        np.equal(values, 1, out=own)
+        is_odd = ~own & (values != 0)
+        if missing is not None:
+            is_odd &= ~missing
+        if is_odd.any():
+            first = int(is_odd.argmax())
+            raise InputError(
+                f"{name} must hold only 1 and 0, but has {values[first].item()} "
+                f"{containers.place(first)}."
+            )
+    return Column(truth.T, any_missing(columns))
+
+
+def class_codes(label: Column, classes: Sequence[object], where: str, advice: str = "") -> Column:
+    """Each row's position among the classes."""
+    found, codes = containers.factorize(containers.present(label), where)
+    known = class_columns.positions(found, classes)
+    if unknown := [value for value in found if value not in known]:
+        raise class_columns.no_column(where, unknown, classes, advice)
+    return containers.among_gaps(
+        np.array([known[value] for value in found], np.int64)[codes], label.missing
+    )
+
+
+@dataclass(frozen=True)
+class ClassCases:
+    """The rows that are complete for every class, so that all classes have the same cases."""
+
+    cases: Cases
+    """With a score for each class. Its `positive` is each row's class, by position, or a row of
+    flags if there are many labels."""
+    unlabelled: Sequence[Unlabelled] = ()
+    """For each class, if any row has its scores and no label."""
+
+    @classmethod
+    def of(cls, columns: CaseColumns) -> "ClassCases":
+        unlabelled = []
+        if (rows := columns.label.missing) is not None:
+            gaps = any_missing(columns.scores)
+            left = columns.take(rows if gaps is None else rows & ~gaps)
+            each = (complete_cases(left._replace(scores=(own,))) for own in left.scores)
+            unlabelled = [one.unlabelled for one in each if one.unlabelled is not None]
+        return cls(complete_cases(columns), unlabelled)
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.cases.positive.ndim == 2
+
+    def members(self, position: int) -> Bools:
+        truth: Array = self.cases.positive
+        return np.ascontiguousarray(truth[:, position] if self.is_multilabel else truth == position)
+
+    def without_cases(self) -> list[int]:
+        truth, n_classes = self.cases.positive, len(self.cases.scores)
+        sizes = truth.any(axis=0) if self.is_multilabel else np.bincount(truth, None, n_classes)
+        absent: list[int] = np.flatnonzero(sizes == 0).tolist()
+        return absent
+
+    def against_the_rest(self, position: int) -> Cases:
+        shared = self.cases
+        return Cases(
+            self.members(position),
+            (shared.scores[position],),
+            shared.frequency,
+            shared.weight,
+            shared.cluster,
+            shared.n_dropped,
+            self.unlabelled[position] if self.unlabelled else None,
+        )
+
+    def labelling(self) -> str:
+        """See `ClassColumns.labelling`."""
+        truth: Array = self.cases.positive
+        cells = np.packbits(truth.T) if self.is_multilabel else truth.astype(np.int64)
+        return hashlib.sha256(cells.data).hexdigest()[:16]
+
+
+def top_of(
+    scores: Sequence[Column], classes: ClassColumns, lower_is_positive: bool
+) -> tuple[Column, Array]:
+    """Each row's best score, which is missing if any is, and the position of its class."""
+    kinds = {column.values.dtype for column in scores}
+    dtype = kinds.pop() if len(kinds) == 1 else np.dtype(np.float64)
+    first, *others = classes.in_tie_order()
+    best = scores[first].values.astype(dtype)
+    which = np.full(len(best), first)
+    for position in others:
+        own = scores[position].values
+        wins = np.flatnonzero(own < best if lower_is_positive else own > best)
+        best[wins], which[wins] = own[wins], position
+    return Column(best, any_missing(scores)), which
+
+
+def as_top(columns: CaseColumns, classes: ClassColumns, lower_is_positive: bool) -> CaseColumns:
+    """One score, the top class's, and as the label whether that class is the right one."""
+    best, which = top_of(columns.scores, classes, lower_is_positive)
+    is_right = Column(columns.label.values == which, columns.label.missing)
+    return columns._replace(label=is_right, scores=(best,))
+
+
+def no_labels(n: int) -> Column:
+    """The labels of cases that have none: a position that is no class's."""
+    return Column(np.full(n, -1), None)

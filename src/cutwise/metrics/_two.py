@@ -1,0 +1,119 @@
+"""Two classes by scikit-learn's conventions: which is positive, and what is undefined."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cutwise._analyse import areas
+from cutwise._base import text
+from cutwise._base.arrays import Values
+from cutwise._base.errors import CutwiseWarning, InputError, warn
+from cutwise._count.counts import count
+from cutwise._count.origin import Origin
+from cutwise._count.sorted_counts import SortedCounts
+from cutwise._read import labels
+from cutwise._read.arrays import are_whole, read_cases
+from cutwise._read.cases import Cases
+from cutwise._read.labels import Classes
+
+GREATER = object()
+"""As a `pos_label`: whichever label sorts last."""
+
+
+def _positive_label(found: list[Any], pos_label: object, *, strict: bool) -> object:
+    """By scikit-learn's conventions, in which no text is obviously positive."""
+    if pos_label is GREATER:
+        return max(found)
+    if pos_label is None:
+        if not (set(found) <= {0, 1} or set(found) <= {-1, 1}):
+            raise InputError(
+                f"y_true holds {text.names(found)}. Say which is positive with pos_label=."
+            )
+        return 1
+    if strict and len(found) == 2 and (np.ndim(pos_label) or pos_label not in found):  # type: ignore[arg-type]
+        raise InputError(
+            f"pos_label is {text.quoted(pos_label)}, but y_true holds {text.names(found)}."
+        )
+    return pos_label
+
+
+def require_classes(found: Sequence[object]) -> None:
+    if not are_whole(found):
+        raise InputError(
+            f"y_true must hold class labels, not continuous values such as {text.names(found[:3])}."
+        )
+
+
+def counted(
+    y_true: Values,
+    y_score: Values,
+    sample_weight: Values | None,
+    pos_label: object,
+    *,
+    strict: bool,
+    takes_many: bool = False,
+) -> SortedCounts:
+    """With `strict`, a `pos_label` that is neither of two labels is an error.
+
+    With `takes_many` and a `pos_label`, any number of other labels are negative.
+    """
+
+    def resolve(rows: Mapping[object, int]) -> Classes:
+        if len(rows) > 2 and not (takes_many and pos_label is not None):
+            advice = ", or give pos_label=" if takes_many else ""
+            raise labels.too_many("y_true", rows, f"Recode them into two classes{advice}.")
+        found = list(rows)
+        require_classes(found)
+        positive = _positive_label(found, pos_label, strict=strict)
+        return Classes(
+            positive,
+            [label for label in found if label == positive],
+            [label for label in found if label != positive],
+        )
+
+    cases, _ = read_cases(
+        y_true,
+        {"y_score": y_score},
+        sample_weight=sample_weight,
+        if_missing="Remove them.",
+        resolve=resolve,
+    )
+    return sorted_finite(cases)
+
+
+def sorted_finite(cases: Cases) -> SortedCounts:
+    sample = count(cases, lower_is_positive=False, origin=Origin())
+    # Once sorted, an infinity can only be first or last, so no pass over the scores is needed.
+    ends = sample.summaries[0].first, sample.summaries[-1].last
+    if np.isinf(sample.scale.scores(np.array(ends))).any():
+        raise InputError("y_score contains infinity. cutwise.tabulate accepts infinite scores.")
+    return sample
+
+
+def undefined(message: str) -> None:
+    """Warn so that filters on scikit-learn's own category keep working, if it is in use."""
+    exceptions = sys.modules.get("sklearn.exceptions")
+    warn(message, CutwiseWarning if exceptions is None else exceptions.UndefinedMetricWarning)
+
+
+def roc_area(sample: SortedCounts, width: float | None = None) -> float:
+    """The whole area, or McClish's index up to this false positive rate."""
+    if not sample.has_both_classes:
+        undefined("Only one class is present in y_true, so the ROC AUC is undefined.")
+        return math.nan
+    if width is None:
+        return areas.roc_area(sample)
+    area, _, _ = areas.partial_area_variance(sample, width, by_fpr=True)
+    # McClish's (1989) index, (1 + (area - least) / (most - least)) / 2, rearranged. The diagonal
+    # gives least = width² / 2, and a perfect score gives most = width.
+    return 1 - (1 - area / width) / (2 - width)
+
+
+def pr_area(sample: SortedCounts) -> float:
+    if not sample.pos.n:
+        warn("No positive class found in y_true, so average precision is given as 0.")
+        return 0.0
+    return areas.pr_area(sample)
