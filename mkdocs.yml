@@ -19,11 +19,13 @@ nav:
   - Tutorials:
       - A diagnostic cut-off: docs/guide-diagnostic.md
       - A fraud model: docs/guide-fraud.md
+      - Ten digits: docs/guide-digits.md
       - examples/README.md
   - How-to guides:
       - docs/coming-from.md
       - docs/report.md
       - docs/papers.md
+      - docs/classes.md
       - docs/production.md
       - docs/monitoring.md
       - docs/scale.md

@@ -105,4 +105,34 @@ def growth():
     yield "AUC, 50M", large, "cutwise, 5M", little, -13
 
 
-CASES = [auc, analysis, weighted, small, bootstrap, paired, growth]
+def _class_scores(n, n_classes):
+    rng = np.random.default_rng(0)
+    y, logits = rng.integers(n_classes, size=n), rng.normal(size=(n, n_classes))
+    logits[np.arange(n), y] += 3
+    return y, special.softmax(logits, axis=1)
+
+
+def classes():
+    y, p = _class_scores(50_000, 100)
+    ours, peer = race(
+        lambda: metrics.roc_auc_score(y, p, multi_class="ovr"),
+        lambda: roc_auc_score(y, p, multi_class="ovr"),
+    )
+    yield "Macro AUC, 50,000 by 100 classes", ours, "scikit-learn", peer, 10
+
+    y, p = _class_scores(50_000, 1000)
+    for work, job in {
+        "Macro AUC": lambda: metrics.roc_auc_score(y, p, multi_class="ovr"),
+        "`evaluate`": lambda: cw.evaluate(cw.tabulate_classes(y, p)),
+        "A threshold for each": lambda: cw.choose_thresholds(
+            cw.tabulate_classes(y, p), cw.MaxFNR(0.4)
+        ),
+    }.items():
+        (ours,) = race(job, rounds=1, warm_up=False)
+        share = f"{ours.bytes / p.nbytes:.2f}× its memory" + ", **missed**" * (
+            ours.bytes > 2 * p.nbytes
+        )
+        yield f"{work}, 50,000 by 1,000 classes: {share}", ours, "", None, 0
+
+
+CASES = [auc, analysis, weighted, small, bootstrap, paired, growth, classes]

@@ -9,11 +9,13 @@ import zlib
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
+import class_checks
 import guarantee_checks
 import interval_checks
 import numpy as np
 import production_checks
 import small_study_checks
+from class_worlds import FOR_LIMITS, FOR_MEANS
 from cluster_worlds import CENTRED, INFORMATIVE, ClusterWorld
 from settings import HELD_OUT, PRODUCTION, SMALL, TUNING
 from tables import markdown, publish
@@ -30,9 +32,17 @@ TABLES = {
     "on-average": (small_study_checks.on_average,),
     "one-score": small_study_checks.ONE_SCORE,
     "two-scores": small_study_checks.TWO_SCORES,
+    "classes": class_checks.LIMITS,
+    "class-means": (class_checks.means,),
 }
-PROMISES = "guarantees", "production", "on-average"
-OWN_SETTINGS = {"production": PRODUCTION, "one-score": SMALL, "two-scores": SMALL}
+PROMISES = "guarantees", "production", "on-average", "classes"
+OWN_SETTINGS = {
+    "production": PRODUCTION,
+    "one-score": SMALL,
+    "two-scores": SMALL,
+    "classes": FOR_LIMITS,
+    "class-means": FOR_MEANS,
+}
 FEWER_REPEATS = 1000
 """For the tables with settings of their own."""
 
@@ -75,7 +85,7 @@ def outcomes(table, setting, repeats):
 
 def _misses(table, own):
     """The share that went wrong, and of how many. A refusal breaks nothing."""
-    if table in ("guarantees", "production"):
+    if table in ("guarantees", "production", "classes"):
         return np.nansum(own) / len(own), len(own)
     defined = own[~np.isnan(own)]
     if table == "on-average":  # Here each outcome is a rule's true error rate.
@@ -123,7 +133,8 @@ def _row(table, number):
 def _publish(table, rows):
     columns = list(rows[0])
     worst = [max(row[name][0] for row in rows if name in row) for name in columns]
-    lines = [["population, positives + negatives, design", *columns]]
+    heading = "population" if "class" in table else "population, positives + negatives, design"
+    lines = [[heading, *columns]]
     lines.append(["**worst**", *(f"**{_shown(table, missed)}**" for missed in worst)])
     for setting, row in zip(settings_of(table), rows, strict=True):
         label = str(setting) + " †" * (setting in HELD_OUT)

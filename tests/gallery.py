@@ -150,10 +150,26 @@ def _production(counts):
     }
 
 
+def _classes():
+    if not hasattr(cw, "tabulate_classes"):
+        return {}
+    c = cases()
+    y, scores = np.where(c["y"], NAME, "b"), {NAME: c["x"], "b": 2 - c["other"]}
+    each, top = cw.tabulate_classes(y, scores, frequency=c["w"]), cw.tabulate_top(y, scores)
+    return {
+        "classes' counts": each,
+        "counts of one class": each["b"],
+        "counts of the top class": top,
+        "classes' evaluation": cw.evaluate(each),
+        "classes' rules": cw.choose_thresholds(each, cw.MaxFNR(0.1)),
+        "rule that abstains": cw.choose_threshold(top, cw.MinPrecision(0.8, prevalence="sample")),
+    }
+
+
 def everything():
     counts = _counts()
     found = counts | _rules(counts) | _analyses(counts) | _theory() | _workflows()
-    return found | _papers(counts) | _production(counts)
+    return found | _papers(counts) | _production(counts) | _classes()
 
 
 def behaviour(name, thing):
@@ -164,8 +180,12 @@ def behaviour(name, thing):
         return [thing.to_dict(), curve.to_dict(), area.value, area.std_error]
     if name.startswith("model"):
         return [thing.auc(), thing.decide(cw.Youden()).fpr]
+    if name == "classes' counts":
+        return cw.evaluate(thing).to_table()["auc"]
     found = [thing.to_dict()]
-    if name == "groups":
+    if name in ("classes' rules", "rule that abstains"):
+        found.append(thing.predict(np.column_stack([GRID, 1 - GRID])).tolist())
+    elif name == "groups":
         found.append(thing.predict(GRID, ["south"] * len(GRID)).tolist())
     elif name.endswith("by group"):
         found.append(thing.predict(GRID, ["b"] * len(GRID)).tolist())

@@ -7,6 +7,7 @@ import math
 import sys
 import warnings
 from functools import cache
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -165,6 +166,61 @@ def applied(name):
                 assert columns.pop() == written
             columns.append(written)
     return columns
+
+
+CLASSES = ["10", "2", "o'; --", "a\\"]
+_TOP = [0.2, 0.7, float(np.nextafter(0.7, 0)), math.nan, None, math.inf]
+CLASS_TABLE = pa.table(
+    {"id": range(6**4)}
+    | dict(
+        zip(
+            (f"p_{name}" for name in CLASSES),
+            zip(*product(_TOP, repeat=4), strict=True),
+            strict=True,
+        )
+    )
+)
+
+
+@cache
+def _applied_to_classes():
+    """Rules for many classes, each with the columns that `apply` adds."""
+    found, goal = [], cw.MaxFPR(0.5, None)
+    with TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", cw.CutwiseWarning)
+        saved, cases, out = (str(Path(folder, one)) for one in ("r.json", "a.parquet", "b.parquet"))
+        pq.write_table(CLASS_TABLE, cases)
+        for lower in False, True:
+            sample = {"y_true": CLASSES * 2, "y_score": np.r_[np.eye(4), -np.eye(4)]}
+            sample |= {"classes": CLASSES, "lower_is_positive": lower}
+            for rule in (
+                cw.choose_thresholds(cw.tabulate_classes(**sample), goal, fixed=0.7),
+                cw.choose_threshold(cw.tabulate_top(**sample), goal, fixed=0.7),
+            ):
+                rule.save(saved)
+                words = [
+                    "apply",
+                    saved,
+                    cases,
+                    "-o",
+                    out,
+                    "--class-scores",
+                    "p_*",
+                    "--drop-missing",
+                ]
+                assert CliRunner().invoke(app, words).exit_code == 0
+                found.append((rule, [own.to_pylist() for own in pq.read_table(out).columns[5:]]))
+    return found
+
+
+def assert_classes_agree(dialect, run):
+    """On `CLASS_TABLE`, as "classes"."""
+    for rule, want in _applied_to_classes():
+        sql = cw.to_sql(rule, {name: f"p_{name}" for name in CLASSES[::-1]}, dialect=dialect)
+        selected = sql if isinstance(sql, str) else ", ".join(sql.values())
+        rows = run(f"SELECT {selected} FROM classes ORDER BY id")
+        assert list(map(list, zip(*rows, strict=True))) == want
+        assert len(set(want[0])) == (6 if isinstance(sql, str) else 3)
 
 
 def assert_agrees(dialect, name, run):

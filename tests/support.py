@@ -92,6 +92,14 @@ def binormal(rng, n_pos, n_neg, separation=1.5):
     return y, rng.normal(size=len(y)) + separation * y
 
 
+def class_scores(rng, n, names=("cat", "dog", "fox"), signal=2.5):
+    """Labels, of which later ones are rarer, and a column of probabilities for each."""
+    shares = 1 / np.arange(1, len(names) + 1)
+    codes = rng.choice(len(names), n, p=shares / shares.sum())
+    odds = np.exp(rng.normal(size=(n, len(names))) + signal * np.eye(len(names))[codes])
+    return np.array(names)[codes], odds / odds.sum(axis=1, keepdims=True)
+
+
 def cells(table):
     return table.tp, table.fp, table.fn, table.tn
 

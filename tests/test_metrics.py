@@ -3,10 +3,11 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn import metrics as theirs
-from support import TIED, binormal, samples
+from support import TIED, binormal, class_scores, samples
 
 import cutwise as cw
 from cutwise import metrics as ours
@@ -25,14 +26,15 @@ def agree(name, *arguments, **options):
             warnings.simplefilter("always")
             try:
                 found.append((getattr(module, name)(*arguments, **options), bool(caught)))
-            except ValueError:
+            except (ValueError, NotImplementedError):
                 found.append((None, None))
     (want, warned), (got, warns) = found
     assert warns == warned
+    assert (got is None) == (want is None)
     if want is not None:
         for a, b in zip(*(r if isinstance(r, tuple) else [r] for r in (got, want)), strict=True):
             assert np.shape(a) == np.shape(b)
-            np.testing.assert_allclose(a, b, atol=1e-12)
+            np.testing.assert_allclose(a, b, atol=1e-12, rtol=0)
 
 
 @recent
@@ -67,7 +69,7 @@ def test_results(sample, weighted, drop, random):
 )
 def test_conventions_on_labels(name, y):
     agree(name, y, np.array([0.1, 0.3, 0.2]))
-    if name != "roc_auc_score" and len(set(y)) < 3:
+    if name != "roc_auc_score":
         agree(name, y, [0.1, 0.3, 0.2], pos_label=y[1])
 
 
@@ -78,3 +80,41 @@ def test_large_and_bad_input(rng, name):
         agree(name, [0, 1], [0, bad])
     with pytest.raises(cw.InputError, match="negative"):
         getattr(ours, name)([0, 1, 1], [1, 2, 3], sample_weight=[1, 2, -1])
+
+
+AVERAGES = "macro", "weighted", "micro", "samples", None
+
+
+@recent
+@pytest.mark.parametrize("average", AVERAGES)
+@settings(max_examples=25)
+@given(st.integers(0, 2**32), st.integers(3, 5), st.integers(6, 25), st.booleans())
+def test_many_classes_and_labels(average, seed, n_classes, n, weighted):
+    rng = np.random.default_rng(seed)
+    y, flags = rng.integers(n_classes, size=n), rng.random((n, n_classes)) < 0.4
+    tied = rng.integers(1, 4, (n, n_classes))
+    p = tied / tied.sum(axis=1, keepdims=True)
+    both = {"average": average, "sample_weight": rng.choice([0.5, 1, 3], n) if weighted else None}
+    for multi_class in "ovr", "ovo", "raise":
+        agree("roc_auc_score", y, p, multi_class=multi_class, labels=range(n_classes), **both)
+    agree("roc_auc_score", np.array(list("edcba"))[y], p, multi_class="ovr", **both)
+    agree("roc_auc_score", flags, p, **both)
+    agree("roc_auc_score", 2 * flags - 1, p, max_fpr=0.3, **both)
+    for truth in y, flags:
+        agree("average_precision_score", truth, p, **both)
+    for name in "roc_curve", "precision_recall_curve":
+        agree(name, y, p[:, 0], pos_label=y[0], sample_weight=both["sample_weight"])
+
+
+def test_many_classes_at_size_and_their_refusals(rng):
+    y, p = class_scores(rng, 9000, np.arange(12.0))
+    for multi_class in "ovr", "ovo":
+        agree("roc_auc_score", y, p, multi_class=multi_class, average="weighted")
+    agree("roc_auc_score", y, p, multi_class="ovr", sample_weight=rng.integers(0, 3, 9000))
+    agree("roc_curve", y, p[:, 0], pos_label=0)
+    agree("roc_auc_score", y, 2 * p, multi_class="ovr")
+    agree("roc_auc_score", y, p, multi_class="ovr", labels=np.arange(12)[::-1])
+    agree("roc_auc_score", y > 0, p[:, :2])
+    agree("average_precision_score", y, p, pos_label=2)
+    flags = y[:, None] == np.arange(12)
+    assert ours.roc_auc_score(sparse.csr_array(flags), p) == ours.roc_auc_score(flags, p)

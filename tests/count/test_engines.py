@@ -434,3 +434,5 @@ def test_exported_sql_gives_what_apply_writes_on_spark(spark):
     for name, table in sql_cases.TABLES.items():
         spark.createDataFrame(table).coalesce(1).createOrReplaceTempView(name)
         sql_cases.assert_agrees("spark", name, lambda query: spark.sql(query).collect())
+    spark.createDataFrame(sql_cases.CLASS_TABLE).coalesce(1).createOrReplaceTempView("classes")
+    sql_cases.assert_classes_agree("spark", lambda query: spark.sql(query).collect())

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 from scipy import special
-from support import binormal, skip_outside_ci
+from support import binormal, class_scores, skip_outside_ci
 
 import cutwise as cw
 
@@ -149,3 +149,25 @@ def test_nothing_overflows_a_phone(report, rng):
     page.set_viewport_size({"width": 360, "height": 700})
     page.reload()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_table_of_classes_sorts_and_opens_each_explorer(report, rng):
+    names = ["<b>c</b>", "c 10", "c 2"]
+    y, p = class_scores(rng, 900, names)
+    columns = {"y": y, "p_none": np.zeros(900)} | {f"p_{n}": p[:, i] for i, n in enumerate(names)}
+    page = report(columns, "--label y --class-scores p_* --max-fnr 0.1 --skip-small-groups")
+
+    def sorted_by(heading):
+        page.locator("#classes th button", has_text=heading).press("Enter")
+        return page.locator("#classes td:first-child").all_inner_texts()
+
+    assert sorted_by("cases") == ["none", "c 2", "c 10", "<b>c</b>"] == sorted_by("cases")[::-1]
+    assert sorted_by("class")[1:3] == ["c 2", "c 10"]
+    assert sorted_by("AUC")[-1] == sorted_by("AUC")[-1] == "none"
+    page.locator("#classes td button", has_text="c 2").click()
+    rules = cw.choose_thresholds(cw.tabulate_classes(y, p), cw.MaxFNR(0.1))
+    assert shown(page, "threshold-value", "fnr") == pytest.approx(
+        [rules["c 2"].threshold, rules["c 2"].confusion.fnr]
+    )
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 360")

@@ -20,7 +20,17 @@ import sqlglot
 from hypothesis import given
 from hypothesis import strategies as st
 from psycopg import sql
-from sql_cases import GROUP, NAMES, SCORE, TABLES, applied, assert_agrees, rules
+from sql_cases import (
+    CLASS_TABLE,
+    GROUP,
+    NAMES,
+    SCORE,
+    TABLES,
+    applied,
+    assert_agrees,
+    assert_classes_agree,
+    rules,
+)
 from sqlglot import exp
 from support import FIXTURES, binormal, skip_outside_ci
 
@@ -31,9 +41,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*This rule calls")
 TYPES = {"double": "float8", "float": "real", "int64": "bigint", "string": "text", "bool": "bool"}
 
 
-def definition(name):
-    quoted = ('"' + field.name.replace('"', '""') + '"' for field in TABLES[name].schema)
-    kinds = (TYPES[str(field.type)] for field in TABLES[name].schema)
+def definition(name, table=None):
+    schema = (TABLES[name] if table is None else table).schema
+    quoted = ('"' + field.name.replace('"', '""') + '"' for field in schema)
+    kinds = (TYPES[str(field.type)] for field in schema)
     return f"CREATE TABLE {name} ({', '.join(map(' '.join, zip(quoted, kinds, strict=True)))})"
 
 
@@ -93,6 +104,19 @@ def test_postgres_gives_what_apply_writes(name, postgres):
     insert = sql.SQL("INSERT INTO {} VALUES (%s, %s, %s)").format(sql.Identifier(name))
     postgres.cursor().executemany(insert, rows_of(name))
     assert_agrees("postgres", name, lambda query: postgres.execute(query).fetchall())
+
+
+def test_many_classes_give_what_apply_writes(postgres):
+    rows = [tuple(row.values()) for row in CLASS_TABLE.to_pylist()]
+    with duckdb.connect() as duck, closing(sqlite3.connect(":memory:")) as lite:
+        duck.register("classes", CLASS_TABLE)
+        for database, mark in (lite, "?"), (postgres, "%s"):
+            database.execute(definition("classes", CLASS_TABLE))
+            database.cursor().executemany(
+                f"INSERT INTO classes VALUES ({', '.join([mark] * 5)})", rows
+            )
+        for dialect, database in {"duckdb": duck, "sqlite": lite, "postgres": postgres}.items():
+            assert_classes_agree(dialect, lambda query, own=database: own.execute(query).fetchall())
 
 
 def test_the_cases_reach_every_outcome():

@@ -14,6 +14,8 @@ PART = {
     "on-average": ["a tenth missed, 49", "kept 1 in 40", "15 clusters"],
     "one-score": ["five levels, 20"],
     "two-scores": ["over the target, 20"],
+    "classes": ["confidently wrong"],
+    "class-means": ["3 classes", "correlation 0.95"],
 }
 
 

@@ -113,6 +113,22 @@ def write_a_paper() -> None:
     assert_type(found.scores["x"].at[0], cw.OperatingPoint)
 
 
+def decide_among_many() -> None:
+    scores = {"ill": x, "well": -x}
+    truth = np.where(y, "ill", "well")
+    each = assert_type(cw.tabulate_classes(truth, scores), cw.ClassCounts)
+    assert_type(
+        assert_type(cw.evaluate(each), cw.ClassEvaluation).means["macro"]["auc"], cw.Estimate
+    )
+    rules = assert_type(cw.choose_thresholds(each, cw.MaxFNR(0.1)), cw.ClassRules[cw.Rule])
+    assert_type(cw.to_sql(rules, "p_*", dialect="postgres"), dict[Any, str])
+    assert cw.check(rules, each) and rules.predict(scores).shape == (2000, 2)
+    rule = cw.choose_threshold(
+        cw.tabulate_top(truth, scores), cw.MinPrecision(0.8, prevalence="sample")
+    )
+    assert_type(rule.answered, cw.Estimate | None)
+
+
 def run_in_production() -> None:
     rule = cw.choose_threshold(counts, cw.MaxFPR(0.1), fixed=2)
     budget = cw.choose_threshold(cw.tabulate(None, x), cw.MaxAlertRate(0.1))
@@ -184,6 +200,7 @@ if __name__ == "__main__":
     allow_for_prevalence()
     run_workflows()
     write_a_paper()
+    decide_among_many()
     run_in_production()
     handle_errors()
     use_scikit_learn()

@@ -119,6 +119,18 @@ def about(subject: str, message: str) -> str:
     return with_context(message, before=f"{subject}: ") if subject else message
 
 
+def each_once(notes: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """From each limit's notes. One that not every limit has says whose it is."""
+    names: dict[str, list[str]] = {}
+    for name, own in notes.items():
+        for note in own:
+            names.setdefault(note, []).append(name)
+    return tuple(
+        note if len(own) == len(notes) else about(text.listing(own), note)
+        for note, own in names.items()
+    )
+
+
 def lines(messages: Sequence[str]) -> Message:
     """Several messages as one, each on a line."""
     values = {f"line{i}": message for i, message in enumerate(messages)}

@@ -1,6 +1,6 @@
 """Whether a rule's limits still hold on new labelled cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar, get_args
 
 import numpy as np
@@ -9,7 +9,7 @@ from cutwise._analyse.at_threshold import confusion_at
 from cutwise._analyse.design import design_of
 from cutwise._base import options, text
 from cutwise._base.errors import InputError, input_error
-from cutwise._base.messages import Message, about
+from cutwise._base.messages import Message, each_once
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
 from cutwise._count.cuts import gap_at
 from cutwise._count.group_names import own_names, samples_by_group
@@ -48,6 +48,8 @@ _DROPPED = Message("dropped_at_random", "This assumes that the dropped rows are 
 class _Finding(NamedTuple):
     limit: LimitCheck
     notes: list[str]
+    own_notes: Sequence[str] = ()
+    """Those that are about this limit, and so carry its name."""
     on_own_sample: bool = False
     lacks_labels: bool = False
 
@@ -123,7 +125,7 @@ def _check_one(
         else:
             bounds = bounds._replace(low=shared.low)
 
-    own_notes: list[str] = []  # Those that are about this limit, and so carry its name.
+    own_notes: list[str] = []
     on_own_sample = is_own_sample(rule, sample)
     if on_own_sample:
         own_notes.append(OWN_SAMPLE)
@@ -141,11 +143,10 @@ def _check_one(
         notes.append(_BY_CLUSTER)
     if sample.n_dropped and not missing.depend_on_call:
         notes.append(_DROPPED)
-    notes += [about(name, note) for note in own_notes]
     limit = LimitCheck(
         name, goal, goal._status(bounds), bounds.value, bounds.low, bounds.high, table
     )
-    return _Finding(limit, notes, on_own_sample, missing.depend_on_call)
+    return _Finding(limit, notes, own_notes, on_own_sample, missing.depend_on_call)
 
 
 def samples_for(rule: DecisionRule, counts: object) -> dict[object, SortedCounts]:
@@ -225,7 +226,7 @@ def check(
         status=max((finding.limit.status for finding in found), key=_BEST_TO_WORST.index),
         confidence=confidence,
         limits=tuple(finding.limit for finding in found),
-        notes=(*notes, _ONE_LOOK),
+        notes=(*notes, *each_once({one.limit.name: one.own_notes for one in found}), _ONE_LOOK),
         n_dropped=max(dropped) if rule._by_class else sum(dropped),
         _on_own_sample=any(finding.on_own_sample for finding in found),
         _lacks_labels=any(finding.lacks_labels for finding in found),

@@ -32,7 +32,10 @@ def _threshold_table(rules: Mapping[object, Rule], by: str) -> Table:
         (by, [str(group) for group in rules]),
         (f"{own[0]._action.lower()} when", [rule._condition() for rule in own]),
     ]
-    for name, words in own[0]._brief_rates().items():
+    rates = own[0]._brief_rates()
+    for limited in (rule.goal._limited_rate() for rule in own if rule.goal._depends_on_prevalence):
+        rates = dict([limited] if limited else []) | rates
+    for name, words in rates.items():
         columns.append((words, [wording.rate_with_counts(rule.confusion, name) for rule in own]))
     if any(rule.cluster_rate is not None for rule in own):
         columns.append(("limited rate over clusters", list(map(_over_clusters, own))))

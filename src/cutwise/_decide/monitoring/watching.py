@@ -12,7 +12,7 @@ import numpy as np
 from cutwise._base import options, text
 from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
-from cutwise._base.messages import about, with_context
+from cutwise._base.messages import each_once, with_context
 from cutwise._count.counts import ScoreCounts
 from cutwise._decide.checking import OWN_SAMPLE, is_own_sample, require_comparable, samples_for
 from cutwise._decide.decision_rule import DecisionRule, checked_rule
@@ -100,18 +100,6 @@ def _require_sequel(last: Monitoring, confidence: float, batch_id: str | None) -
             f"The batch {text.quoted(batch_id)} was already counted, as number {number:,}, so "
             f"nothing was changed.{raised}"
         )
-
-
-def _each_once(notes: Mapping[str, list[str]]) -> tuple[str, ...]:
-    """From each limit's notes. One that not every limit has says whose it is."""
-    names: dict[str, list[str]] = {}
-    for name, own in notes.items():
-        for note in own:
-            names.setdefault(note, []).append(name)
-    return tuple(
-        note if len(own) == len(notes) else about(text.listing(own), note)
-        for note, own in names.items()
-    )
 
 
 def monitor(
@@ -221,7 +209,7 @@ def monitor(
         limits=tuple(limits),
         flagged=shares,
         batch_ids=(name,) if last is None else (*last.batch_ids, name),
-        notes=(*_each_once(notes), *flagged.notes(rule)),
+        notes=(*each_once(notes), *flagged.notes(rule)),
         _rule=fingerprint(rule) if last is None else last._rule,
         _files=() if last is None else last._files,
         _score=None if last is None else last._score,
