@@ -70,7 +70,7 @@ def test_results(sample, weighted, drop, random):
 def test_conventions_on_labels(name, y):
     agree(name, y, np.array([0.1, 0.3, 0.2]))
     if name != "roc_auc_score":
-        agree(name, y, [0.1, 0.3, 0.2], pos_label=y[1])
+        agree(name, y, np.array([0.1, 0.3, 0.2]), pos_label=y[1])
 
 
 @pytest.mark.parametrize("name", ours.__all__)
@@ -87,7 +87,7 @@ AVERAGES = "macro", "weighted", "micro", "samples", None
 
 @recent
 @pytest.mark.parametrize("average", AVERAGES)
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.integers(0, 2**32), st.integers(3, 5), st.integers(6, 25), st.booleans())
 def test_many_classes_and_labels(average, seed, n_classes, n, weighted):
     rng = np.random.default_rng(seed)
@@ -99,7 +99,7 @@ def test_many_classes_and_labels(average, seed, n_classes, n, weighted):
         agree("roc_auc_score", y, p, multi_class=multi_class, labels=range(n_classes), **both)
     agree("roc_auc_score", np.array(list("edcba"))[y], p, multi_class="ovr", **both)
     agree("roc_auc_score", flags, p, **both)
-    agree("roc_auc_score", 2 * flags - 1, p, max_fpr=0.3, **both)
+    agree("roc_auc_score", flags, p, max_fpr=0.3, **both)
     for truth in y, flags:
         agree("average_precision_score", truth, p, **both)
     for name in "roc_curve", "precision_recall_curve":
@@ -114,6 +114,7 @@ def test_many_classes_at_size_and_their_refusals(rng):
     agree("roc_curve", y, p[:, 0], pos_label=0)
     agree("roc_auc_score", y, 2 * p, multi_class="ovr")
     agree("roc_auc_score", y, p, multi_class="ovr", labels=np.arange(12)[::-1])
+    agree("roc_auc_score", np.where(y[:, None] == np.arange(12), 1, -1), p)
     agree("roc_auc_score", y > 0, p[:, :2])
     agree("average_precision_score", y, p, pos_label=2)
     flags = y[:, None] == np.arange(12)

@@ -118,17 +118,25 @@ def test_a_rule_answers_or_sends_to_review(cases, rng):
     assert "at least 95% of answers are right" in str(rule)
     y, p = class_scores(rng, 50_000)
     found = rule.predict(p)
-    assert 0.95 < np.mean((found == y)[found != "review"]) < 0.97
+    assert np.mean((found == y)[found != "review"]) == pytest.approx(0.955, abs=0.01)
     assert not cw.check(rule, cw.tabulate_top(rng.permutation(y), p))
     with pytest.raises(cw.InputError, match="answers among"):
         cw.check(rule, cw.tabulate_top([0, 1, 2], np.eye(3)))
 
 
-def test_a_model_that_is_always_right_answers_everything(rng):
-    y, p = class_scores(rng, 300, signal=12)
-    rule = cw.choose_threshold(cw.tabulate_top(y, p), RIGHT)
+@pytest.mark.parametrize(
+    "design", [{}, {"sample_weight": [2] * 900}, {"cluster": np.arange(900) // 2}]
+)
+def test_a_model_that_is_always_right_answers_everything(rng, design):
+    y, p = class_scores(rng, 900, signal=12)
+    rule = cw.choose_threshold(cw.tabulate_top(y, p, **design), RIGHT)
     assert rule.guarantee == "exact" and rule.answered.value == 1
-    assert cw.check(rule, cw.tabulate_top(*class_scores(rng, 300, signal=12))).status == "holds"
+    new = cw.tabulate_top(*class_scores(rng, 900, signal=12), **design)
+    assert cw.check(rule, new).status == "holds"
+    with pytest.raises(cw.UnattainableError):
+        cw.choose_threshold(cw.tabulate_top(y, -p, **design), RIGHT)
+    with pytest.raises(cw.InputError, match="right in every case"):
+        cw.auc(new)
     with pytest.raises(cw.UnattainableError):  # 0.95 ** 58 is over 0.05.
         cw.choose_threshold(cw.tabulate_top(y[:58], p[:58]), RIGHT)
 

@@ -168,6 +168,11 @@ class SortedCounts:
         """Refuse unless the classes that `purpose` needs are present."""
         self.require_labels(purpose)
         for wanted, cases, name in (pos, self.pos, "positives"), (neg, self.neg, "negatives"):
+            if wanted and not cases.n and self.origin.top is not None:
+                always, lacking = ("right", "wrong") if self.pos.n else ("wrong", "right")
+                raise InputError(
+                    f"The top class is {always} in every case, and {purpose} needs {lacking} ones."
+                )
             if wanted and not cases.n:
                 message = (
                     f"Only one class is present: there are no {name}, and {purpose} needs them."

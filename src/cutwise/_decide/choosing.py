@@ -70,7 +70,8 @@ def require_classes(sample: SortedCounts, goal: Goal) -> None:
     purpose = "that limit" if goal._is_restated else type(goal).__name__
     if goal._limits_alerts:
         purpose = "an alert rate at a stated prevalence"
-    if sample.origin.top is not None and goal._asserts_real_mix and goal._needs_labels:
+    is_floor_on_answers = sample.origin.top and goal._asserts_real_mix and goal._needs_labels
+    if is_floor_on_answers and design_of(sample).has_equal_weights:
         sample.require_labels(purpose)  # The top class may well be right every time.
     elif goal._needs_labels:
         sample.require(purpose, pos=True in goal._classes, neg=False in goal._classes)

@@ -86,7 +86,7 @@ def staircase(
         sample.totals(positive=not limits_false_positives),
     )
     if hit_class.equally_weighted:
-        rank = np.round(calls.hits / (hit_class.mass / hit_class.n))
+        rank = np.round(calls.hits / (hit_class.heaviest or 1))
     else:
         rank = calls.hits / hit_class.mass * hit_class.effective
     # A cut between two checkpoints has no fewer hits than the one before, nor `_STEP` fewer.
@@ -94,7 +94,7 @@ def staircase(
 
     if design_of(sample).weights_cancel(across_classes=real_mix):
         hits = rank_low = np.ceil(rank_low)
-        false = np.round(calls.false / (false_class.mass / false_class.n))
+        false = np.round(calls.false / (false_class.heaviest or 1))
         totals = None
         if not real_mix:
             totals = (
