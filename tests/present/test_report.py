@@ -97,7 +97,7 @@ def test_the_numbers_follow_both_sliders(report, rng, kind):
 def test_the_keyboard_and_the_guarantee(report, rng):
     y, x = binormal(rng, 100, 200)
     page = report({"y": y, "x": x}, "--label y --score x --max-fpr 0.05 --prevalence 0.02")
-    counts, mark = cw.tabulate(y, x), page.locator("#guarantees p")
+    counts, mark = cw.tabulate(y, x), page.locator(".guarantee")
     rule = cw.choose_threshold(counts, cw.MaxFPR(0.05))
     card = page.inner_text(".card")
     assert f"x >= {rule.threshold}" in card and "independent cases" in card and "price" in card

@@ -2,8 +2,10 @@
 
 import os
 import secrets
+import shlex
 import shutil
-from collections.abc import Iterator
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -12,6 +14,20 @@ from cutwise._base.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _LOCK_SECONDS = 600
+
+
+def without_folders(words: str, paths: Iterable[PathLike | None]) -> str:
+    """Text in which each of these paths is only its last name."""
+    given = {form for path in filter(None, paths) for form in (os.fspath(path), str(Path(path)))}
+    for path in sorted(given, key=len, reverse=True):
+        if os.path.dirname(path):
+            words = words.replace(path, Path(path).name or Path(path).resolve().name)
+    return words
+
+
+def command_line(words: Sequence[str]) -> str:
+    """As this system's shell would take it."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def no_room(reason: object) -> InputError:

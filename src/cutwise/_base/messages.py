@@ -108,6 +108,19 @@ def worded(message: str, options: Mapping[str, str]) -> str:
     return message.worded(options) if isinstance(message, Message) else message
 
 
+def options_in(message: object) -> list[str]:
+    """The options that a message names, in order."""
+    if not isinstance(message, Message):
+        return []
+    found = []
+    for _, field, _, _ in string.Formatter().parse(message._template):
+        if field and field.startswith("option."):
+            found.append(field.removeprefix("option."))
+        else:
+            found += options_in(message.values.get(field or ""))
+    return found
+
+
 def with_context(message: str, *, before: str = "", after: str = "") -> str:
     """The same message, under the same code, with more text round it."""
     code = message.code if isinstance(message, Message) else "text"

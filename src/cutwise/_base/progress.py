@@ -7,6 +7,14 @@ from contextlib import ExitStack, contextmanager
 
 _QUIET_SECONDS = 1.0
 
+watchers: list[Callable[[str, float | None], None]] = []
+"""Each is told what is being done, and the share of that done if it is known."""
+
+
+def announce(description: str, done: float | None = None) -> None:
+    for watcher in watchers:
+        watcher(description, done)
+
 
 def _show_bar(description: str, stack: ExitStack) -> Callable[[float], None]:
     """Start a bar that lasts until `stack` closes, and return the function that moves it."""
@@ -29,6 +37,7 @@ def progress(description: str) -> Iterator[Callable[[float], None]]:
 
         def report(done: float) -> None:
             nonlocal move_bar
+            announce(description, done)
             if watched and move_bar is None and time.monotonic() - start >= _QUIET_SECONDS:
                 move_bar = _show_bar(description, stack)
             if move_bar is not None:

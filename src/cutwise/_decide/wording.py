@@ -227,10 +227,11 @@ def price(goal: Goal, table: Confusion) -> str:
             clause("alert_rate", "flags", "cases"),
             clause("sensitivity", "finds", "positives"),
         )
-        return (
-            f"In this sample the rule {flags}, and {finds}. Its precision is "
-            f"{text.percent(table.precision)}, a lift of {text.number(table.lift)}."
-        )
+        sentence = f"In this sample the rule {flags}, and {finds}."
+        if not table.tp + table.fp:
+            return sentence
+        precision, lift = text.percent(table.precision), text.number(table.lift)
+        return f"{sentence} Its precision is {precision}, a lift of {lift}."
     misses = clause("fnr", "misses", "positives")
     alarms = clause("fpr", "wrongly calls", "negatives positive")
     if goal._is_restated:
@@ -245,7 +246,7 @@ def price(goal: Goal, table: Confusion) -> str:
     first, second = (alarms, misses) if goal._limits_false_positives else (misses, alarms)
     sentence = f"In this sample the rule {first}. The price is that it {second}."
     name, words = limited
-    if name in rates.ACROSS_CLASSES:
+    if name in rates.ACROSS_CLASSES and not math.isnan(getattr(table, name)):
         sentence += f" Its {words} is {text.percent(getattr(table, name))}."
     return sentence
 

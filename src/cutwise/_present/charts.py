@@ -101,6 +101,8 @@ def precision_recall(sweeps: Mapping[str, Sweep], prevalence: float | None) -> C
         (share,) = shares
         series.append(_guide([0, 1], [share, share], "Chance"))
         title += f", {text.percent(share)} positive"
+    else:
+        title += ", each at its own prevalence"
     return Chart(title, _shares("Recall (sensitivity)"), _shares("Precision"), series)
 
 

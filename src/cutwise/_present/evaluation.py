@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from cutwise._analyse.comparing import holm
 from cutwise._analyse.comparison import Comparison
-from cutwise._base import text
+from cutwise._base import options, text
 from cutwise._base.display import Part, Table
 from cutwise._base.fields import Fields, Row, plain
 from cutwise._base.messages import Message
@@ -108,14 +108,46 @@ class Evaluation(Result):
                 rows.append([f"{self.by}: {group}", *own._area_cells()])
         return Table(["score", "positives", "negatives", *areas], rows, frozenset(nested))
 
+    def _cases_used(self, a: str, found: Comparison) -> list[str]:
+        """A cell for a comparison with the score `a`, if any score lacks any rows."""
+        if not any(score._sample.n_dropped for score in self.scores.values()):
+            return []
+        sample = self.scores[a]._sample
+        if sample.origin.frequency:
+            return [f"all but {text.plural(found.n_dropped, 'row')}"]
+        return [text.plural(sample.n + sample.n_dropped - found.n_dropped, "row")]
+
+    def _verdicts(self) -> list[str]:
+        """Each comparison in words. One counts as shown by its p-value after Holm's adjustment."""
+        level = options.complement(self.confidence)
+        tests = [
+            (a, b, "AUC", self.comparisons[a, b], p) for (a, b), p in self.p_values_holm.items()
+        ]
+        for (a, b, _, target), found, p in self._rates_with_holm():
+            rate = found._title if found._title.isupper() else found._title.lower()
+            tests.append((a, b, f"{rate} at {target}" if target else rate, found, p))
+        said = []
+        for a, b, what, found, p in tests:
+            if p < level:
+                better, worse = (a, b) if found.difference.value > 0 else (b, a)
+                said.append(
+                    f"{better} has a higher {what} than {worse}, by more than chance explains."
+                )
+            else:
+                said.append(
+                    f"The data does not show that {a} and {b} differ in {what}. They still may."
+                )
+        return said
+
     def _comparison_table(self) -> Table:
         rows = []
         for (a, b), adjusted in self.p_values_holm.items():
             found = self.comparisons[a, b]
             p_values = text.p_value(found.p_value), text.p_value(adjusted)
-            rows.append([f"{a} - {b}", found.difference._brief(), *p_values])
+            used = self._cases_used(a, found)
+            rows.append([f"{a} - {b}", found.difference._brief(), *p_values, *used])
         difference = f"AUC difference ({text.stated(self.confidence)} interval)"
-        return Table(["comparison", difference, "p", "p (Holm)"], rows)
+        return Table(["comparison", difference, "p", "p (Holm)", "uses"][: len(rows[0])], rows)
 
     def _rate_comparison_table(self) -> Table:
         rows = []
@@ -123,8 +155,11 @@ class Evaluation(Result):
             rate = found._title if target is None else f"{found._title} at {target}"
             p_values = text.p_value(found.p_value), text.p_value(adjusted)
             rows.append([f"{a} - {b}", rate, found.difference._brief(), *p_values])
+            rows[-1] += self._cases_used(a, found)
         difference = f"difference ({text.stated(self.confidence)} interval)"
-        return Table(["comparison", "of", difference, "p", "p (Holm)"], rows)
+        return Table(
+            ["comparison", "of", difference, "p", "p (Holm)", "uses"][: len(rows[0])], rows
+        )
 
     def _point_tables(self) -> list[Table]:
         points = [one for name, own in self.scores.items() for one in own._points(name, self.by)]

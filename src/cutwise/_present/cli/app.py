@@ -20,6 +20,7 @@ from typer.core import TyperCommand, TyperGroup
 from cutwise import __version__
 from cutwise._base.errors import CutwiseError, CutwiseWarning, UnattainableError, message_of
 from cutwise._present.cli import output
+from cutwise._present.cli.commands import app as local_app
 from cutwise._present.cli.commands import (
     apply,
     calibrate,
@@ -39,6 +40,7 @@ Command = Callable[..., int | None]
 """It returns its exit code, or None for 0."""
 
 COMMANDS: tuple[Command, ...] = (
+    local_app.app,
     evaluate.evaluate,
     threshold.threshold,
     confusion.confusion,
@@ -61,7 +63,7 @@ def _is_closed_pipe(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError) or is_windows_form
 
 
-def _run(work: Callable[[], int | None]) -> int:
+def run_guarded(work: Callable[[], int | None]) -> int:
     """Warnings become notes, and a user's mistake a message and an exit code."""
     output.forget_notes()
     failure = None
@@ -85,7 +87,7 @@ def _run(work: Callable[[], int | None]) -> int:
         message_of(one.message) for one in caught if isinstance(one.message, CutwiseWarning)
     )
     if failure:
-        output.error(failure)
+        output.front.error(failure)
     return code or 0
 
 
@@ -141,7 +143,7 @@ def _register(command: Command) -> None:
         for name, group in groups.items():
             own = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
             values[name] = group(**own)
-        raise typer.Exit(_run(lambda: command(**values)))
+        raise typer.Exit(run_guarded(lambda: command(**values)))
 
     by_keyword = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
     run.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]

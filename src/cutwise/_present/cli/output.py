@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, TextIO
 
 from cutwise._base.display import Part, as_text
@@ -80,12 +80,31 @@ def verbatim(code: str) -> None:
     sys.stdout.buffer.flush()
 
 
+class Terminal:
+    """Where a command's results go. For the app, `recording` puts a subclass in its place."""
+
+    option_names: Mapping[str, str] = FLAGS
+
+    def write(self, parts: Iterable[Part], fields: object, *, as_json: bool) -> None:
+        from cutwise._base.fields import to_json
+
+        _print(to_json(fields) if as_json else as_text(parts, FLAGS), sys.stdout)
+
+    def note(self, message: str) -> None:
+        tell(f"Note: {worded(message, FLAGS)}")
+
+    def error(self, message: str) -> None:
+        tell(f"Error: {worded(message, FLAGS)}")
+
+    def offer(self, alternatives: Callable[[], object]) -> None:
+        """What the data would support. A refusal's own words say that, so here it is not sought."""
+
+
+front = Terminal()
+
+
 def tell(message: str) -> None:
     _print(message, sys.stderr)
-
-
-def error(message: str) -> None:
-    tell(f"Error: {worded(message, FLAGS)}")
 
 
 def notes(found: Iterable[str]) -> None:
@@ -93,7 +112,7 @@ def notes(found: Iterable[str]) -> None:
     for note in found:
         if note not in _told:
             _told.add(note)
-            tell(f"Note: {worded(note, FLAGS)}")
+            front.note(note)
 
 
 def forget_notes() -> None:
@@ -102,9 +121,7 @@ def forget_notes() -> None:
 
 def write(parts: Iterable[Part], fields: object = None, *, as_json: bool = False) -> None:
     """Print these paragraphs and tables, or else the same figures as JSON."""
-    from cutwise._base.fields import to_json
-
-    _print(to_json(fields) if as_json else as_text(parts, FLAGS), sys.stdout)
+    front.write(parts, fields, as_json=as_json)
 
 
 def show(result: "Result", *, as_json: bool) -> None:

@@ -1,14 +1,14 @@
 """All that a report says of many classes: one card for all their rules, and a row for each."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from cutwise._base import text
 from cutwise._decide import wording
 from cutwise._present.class_evaluation import ClassEvaluation
-from cutwise._present.report.findings import Card, Findings, Outcome, Subject, card_of
+from cutwise._present.report.findings import NO_GOAL, Card, Findings, Outcome, Subject, card_of
 
 MOST_EXPLORED = 100
 _RATES = {"sensitivity": "recall", "precision": "precision", "fpr": "false positive rate"}
@@ -67,8 +67,10 @@ class ClassFindings(Findings):
 
     @cached_property
     def cards(self) -> list[Card]:
-        first = next(iter(self.evaluation.scores.values()))
-        card = card_of("the classes", self.together, replace(first, threshold=None))
+        if self.together == Outcome(None):
+            auc = self.evaluation.means["macro"]["auc"]._brief()
+            return [Card(f"The classes' mean AUC is {auc}", sentences=[NO_GOAL])]
+        card = card_of("the classes", self.together, next(iter(self.evaluation.scores.values())))
         if all(len(one.rules) < 2 for one in self.subjects()):
             card.table = None  # The table of classes has it all.
         return [card]

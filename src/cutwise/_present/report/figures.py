@@ -49,6 +49,13 @@ def charts_of(sweep: Sweep, prevalence: float | None, confidence: float) -> dict
         "pr": charts.precision_recall({"": sweep}, prevalence),
         "det": charts.det({"": sweep}),
     }
+    score = sweep.sample.origin.score or "score"
+    for key, word, name in (
+        ("scores", "Score", score),
+        ("errors", "Threshold", f"Threshold on {score}"),
+    ):
+        chart = drawn[key]
+        drawn[key] = replace(chart, x=replace(chart.x, label=chart.x.label.replace(word, name)))
     if holds_probabilities(sweep.sample):
         if sweep.sample.is_in_memory:
             drawn["reliability"] = charts.reliability({"This score": sweep}, prevalence)
@@ -60,6 +67,10 @@ def _overlay(
     title: str, sweeps: dict[str, Sweep], prevalence: float | None
 ) -> tuple[str, dict[str, Chart]]:
     shown = dict(list(sweeps.items())[:_MOST_OVERLAID])
+    if any(sweep.sample.n_dropped for sweep in shown.values()):  # Then their cases may differ.
+        shown = {
+            f"{name} ({text.plural(own.sample.n, 'case')})": own for name, own in shown.items()
+        }
     if len(shown) < len(sweeps):
         title += f" (the first {len(shown)})"
     return title, {"roc": charts.roc(shown), "pr": charts.precision_recall(shown, prevalence)}
@@ -73,9 +84,8 @@ def overlays(findings: Findings, sweeps: Sweeps) -> Iterator[tuple[str, dict[str
         yield _overlay(f"All {text.inflected(findings.noun, 2)}", whole, found.prevalence)
     for name, score in found.scores.items():
         groups = {group: sweeps[name, group] for group in score.groups if (name, group) in sweeps}
-        if groups:  # At one prevalence, or their precisions could not be compared.
-            prevalence = found.prevalence or score._sample.prevalence
-            yield _overlay(f"{name} by {found.by}", groups, prevalence)
+        if groups:
+            yield _overlay(f"{name} by {found.by}", groups, found.prevalence)
 
 
 def _of_subject(findings: Findings, subject: Subject, sweep: Sweep) -> Iterator[Figure]:
@@ -84,10 +94,6 @@ def _of_subject(findings: Findings, subject: Subject, sweep: Sweep) -> Iterator[
     marked = text.inflected("cut-off" if subject.rules else "given threshold", len(thresholds))
     for kind, chart in charts_of(sweep, found.prevalence, found.confidence).items():
         caption = _CAPTIONS[kind].format(subject=label, level=text.stated(found.confidence))
-        if kind == "scores":
-            chart = replace(
-                chart, x=replace(chart.x, label=chart.x.label.replace("Score", subject.score))
-            )
         figure = Figure(label, kind, caption, chart)
         if thresholds and kind in _ALONG_SCORES:
             positions = tuple(map(sweep.position, thresholds))

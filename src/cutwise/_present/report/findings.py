@@ -1,12 +1,13 @@
 """All that a report says, whatever its format: the evaluation, and each score's rule."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from cutwise._analyse.calibration import Calibration, calibration, not_probabilities
-from cutwise._base import text
+from cutwise._base import files, text
 from cutwise._base.display import Table
 from cutwise._base.messages import Message, about, worded
 from cutwise._count.sorted_counts import SortedCounts
@@ -18,6 +19,8 @@ from cutwise._present.evaluation import Evaluation
 from cutwise._present.score_evaluation import ScoreEvaluation
 from cutwise._present.sweep import Sweep
 
+_OWN_ROWS = "each score uses the rows in which it is not missing"
+NO_GOAL = "No goal was given, so no rule was chosen and nothing is promised."
 _PICKING = Message(
     "picking_a_score",
     "Each rule's promise is for that score alone. Picking the best-looking score from this report "
@@ -69,10 +72,14 @@ def card_of(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
             validations=outcome.validations,
         )
     if score.threshold is None:
-        return Card(
-            f"No rule was chosen for {name}",
-            ["No goal was given, so nothing is promised."],
+        value, low, high = map(text.percent, (score.auc.value, score.auc.low, score.auc.high))
+        interval = f" ({text.stated(score.auc.confidence)} interval {low} to {high})"
+        ranks = (
+            f"Of a positive and a negative case, it ranks the right one first {value} of the time"
+            f"{'' if math.isnan(score.auc.low) else interval}. That is the AUC: 50% is a coin "
+            "toss, and 100% is perfect."
         )
+        return Card(f"How well {name} tells them apart", [ranks], [NO_GOAL])
     sample = score._sample
     condition = wording.condition(sample.origin, score.threshold, sample.scale.lower_is_positive)
     return Card(
@@ -121,11 +128,14 @@ class Findings:
     option_names: Mapping[str, str]
     """That front end's."""
 
+    paths: Sequence[str]
+    """Those of its inputs. A report is passed on, and so names no folder."""
+
     noun: ClassVar[str] = "score"
     """What each of the evaluation's names is of."""
 
     def worded(self, message: str) -> str:
-        return worded(message, self.option_names)
+        return files.without_folders(worded(message, self.option_names), self.paths)
 
     @property
     def first(self) -> SortedCounts:
@@ -141,7 +151,12 @@ class Findings:
 
     @property
     def sizes(self) -> str:
-        return self.first.describe()
+        return self.first.describe() if self._share_their_cases else _OWN_ROWS
+
+    @property
+    def _share_their_cases(self) -> bool:
+        samples = [score._sample for score in self.evaluation.scores.values()]
+        return len(samples) == 1 or not any(sample.n_dropped for sample in samples)
 
     def explored(self) -> list[Subject]:
         """Those that get charts of their own."""
@@ -164,7 +179,14 @@ class Findings:
     @cached_property
     def cards(self) -> list[Card]:
         scores = self.evaluation.scores.items()
-        return [card_of(name, self.outcomes[name], score) for name, score in scores]
+        cards = [card_of(name, self.outcomes[name], score) for name, score in scores]
+        if not self._share_their_cases:
+            for card, (_, score) in zip(cards, scores, strict=True):
+                sample = score._sample
+                card.sentences.append(
+                    f"It uses {text.plural(sample.n, 'case')}: {sample.describe()}."
+                )
+        return cards
 
     @cached_property
     def calibrations(self) -> list[tuple[Subject, Calibration]]:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from cutwise._base import extras, files, options
 from cutwise._base.errors import InputError, warn
+from cutwise._base.progress import announce
 from cutwise._present.report.findings import Findings
 
 FigureFormat: TypeAlias = Literal["png", "svg", "pdf"]
@@ -46,6 +47,7 @@ class Destination(NamedTuple):
         return self.suffix not in (".docx", ".xlsx")
 
     def write(self, findings: Findings) -> None:
+        announce("Drawing the report")
         # Each format's libraries are slow to import, and Word's are optional.
         if self.suffix == ".docx":
             from cutwise._present.report import word

@@ -1,5 +1,6 @@
 """The page: the rule in plain words, then the sliders, charts, tables and methods."""
 
+import zlib
 from importlib.resources import files
 
 import jinja2
@@ -55,10 +56,14 @@ def render(findings: Findings) -> str:
         for title, drawn in overlays(findings, sweeps)
     ]
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("cutwise._present.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["worded"] = findings.worded
-    return environment.from_string(_resource("page.html")).render(
+    return environment.get_template("page.html").render(
         findings=findings,
         sample_prevalence=text.percent(findings.first.prevalence),
         stated=found.prevalence and text.stated(found.prevalence),
@@ -66,11 +71,12 @@ def render(findings: Findings) -> str:
         validations=validations,
         tables=tables,
         at_points=at_points,
+        verdicts=found._verdicts(),
         group_tests=found._group_tests(),
         methods=methods.of(findings, has_figures=True, has_calibration=False),
         thinned=any(sweep.is_thinned for sweep in sweeps.values()),
-        data={"views": views, "overlays": together},
-        style=_resource("page.css"),
-        script=_resource("page.js"),
+        data={"views": views, "overlays": together, "digest": zlib.crc32(ascii(views).encode())},
+        style=_resource("theme.css") + _resource("page.css"),
+        script="".join(map(_resource, ("numbers.js", "charts.js", "classes.js", "page.js"))),
         plotly=get_plotlyjs(),
     )

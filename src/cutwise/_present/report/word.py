@@ -186,6 +186,8 @@ def render(findings: Findings) -> bytes:
     for card in findings.cards:
         say(_typeset(card.headline), "Heading 2")
         say(" ".join([*card.promises, *card.sentences]))
+    if verdicts := findings.evaluation._verdicts():
+        say(" ".join(verdicts))
     level = text.stated(findings.evaluation.confidence)
     for number, table in enumerate(every_table(findings), 1):
         _add_table(document, number, table, level)

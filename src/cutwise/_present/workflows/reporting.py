@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from cutwise._analyse.area_estimates import AucMethod
-from cutwise._base import options
+from cutwise._base import files, options
 from cutwise._base.errors import InputError, UnattainableError, input_error, message_of
 from cutwise._base.files import PathLike
 from cutwise._base.messages import PYTHON_OPTIONS, about, lines
 from cutwise._base.options import Missing, Prevalence
+from cutwise._base.progress import announce
 from cutwise._count.counts import ScoreCounts
 from cutwise._decide.choosing_zones import checked_goals
 from cutwise._decide.class_rules import ClassRules
@@ -33,12 +34,15 @@ from cutwise._read.levels import for_each
 from cutwise._read.source import FileOptions, Request, Source
 
 MOST_VIEWS = 100
+_PATHS = "figures", "join", "positive_scores", "negative_scores"
 
 
 class Written(NamedTuple):
     evaluation: Evaluation
     refusal: UnattainableError | None
     """If any score cannot support the goal. The page says so too."""
+    choices: Sequence[TableCounts]
+    """What each rule was to be chosen on."""
 
 
 def destination(
@@ -51,10 +55,9 @@ def destination(
     return Destination.checked(path, figures, figure_format)
 
 
-def _outcome(score: ScoreEvaluation, wish: Wish, question: Question) -> Outcome:
+def _counts_to_choose_on(score: ScoreEvaluation) -> TableCounts:
     score._sample.require("a report")
-    by_group = {group: own.counts for group, own in score.groups.items()}
-    return _chosen(by_group or ScoreCounts(score._sample), wish, question)
+    return {group: own.counts for group, own in score.groups.items()} or ScoreCounts(score._sample)
 
 
 def _of_each_class(names: Iterable[str], together: Outcome) -> dict[str, Outcome]:
@@ -87,6 +90,7 @@ def write_report(
     *,
     made_by: str,
     option_names: Mapping[str, str],
+    inputs: Sequence[PathLike],
 ) -> Written:
     """`made_by` is the command or call to show, and `option_names` are that front end's."""
     if len(question.directions) * (1 + len(source.groups)) > MOST_VIEWS:
@@ -96,18 +100,25 @@ def write_report(
         )
     if wish.fixed and len(question.directions) > 1:
         raise input_error("fixed_for_one", "{option.fixed} is for a report on one score.")
+    announce("Measuring")
     found = evaluate_source(source, question)
-    name, how = Path(source.name).name, (question.interval == "delong", made_by, option_names)
+    name = files.without_folders(source.name, inputs)
+    how = question.interval == "delong", made_by, option_names, [os.fspath(one) for one in inputs]
     if isinstance(found, ClassEvaluation):
-        together = _chosen({own: one.counts for own, one in found.scores.items()}, wish, question)
+        classes = {own: one.counts for own, one in found.scores.items()}
+        together = _chosen(classes, wish, question)
         target.write(
             ClassFindings(name, found, _of_each_class(found.scores, together), *how, together)
         )
-        return Written(found, UnattainableError(together.refusal) if together.refusal else None)
-    outcomes = {own: _outcome(score, wish, question) for own, score in found.scores.items()}
+        refusal = UnattainableError(together.refusal) if together.refusal else None
+        return Written(found, refusal, [classes])
+    counts = {own: _counts_to_choose_on(score) for own, score in found.scores.items()}
+    outcomes = {own: _chosen(one, wish, question) for own, one in counts.items()}
     target.write(Findings(name, found, outcomes, *how))
     reasons = [about(name, one.refusal) for name, one in outcomes.items() if one.refusal]
-    return Written(found, UnattainableError(lines(reasons)) if reasons else None)
+    return Written(
+        found, UnattainableError(lines(reasons)) if reasons else None, list(counts.values())
+    )
 
 
 def _common_prevalence(goals: Sequence[Goal], prevalence: Prevalence) -> float | None:
@@ -127,16 +138,19 @@ def _common_prevalence(goals: Sequence[Goal], prevalence: Prevalence) -> float |
 
 def _call(source: object, path: PathLike, arguments: Mapping[str, object]) -> str:
     """The call as it could be typed again, without what was left to its default."""
+
+    def shown(given: object) -> str:
+        if isinstance(given, str | os.PathLike):
+            return repr(files.without_folders(os.fspath(given), [given]))
+        return "None" if given is None else "frame"
+
     defaults = report.__kwdefaults__ or {}
     given = [
-        f"{name}={value!r}"
+        f"{name}={shown(value) if name in _PATHS else repr(value)}"
         for name, value in arguments.items()
         if name not in defaults or repr(value) != repr(defaults[name])
     ]
-    shown = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "frame"
-    if source is None:
-        shown = "None"
-    return f"cutwise.report({', '.join([shown, repr(os.fspath(path)), *given])})"
+    return f"cutwise.report({', '.join([shown(source), shown(path), *given])})"
 
 
 def report(
@@ -301,8 +315,14 @@ def report(
     target = destination(Path(path), folder, figure_format, form.inputs(source))
     with opening.open_source(source, request, form) as table:
         made_by = _call(source, path, arguments)
-        found, refusal = write_report(
-            table, target, question, wish, made_by=made_by, option_names=PYTHON_OPTIONS
+        found, refusal, _ = write_report(
+            table,
+            target,
+            question,
+            wish,
+            made_by=made_by,
+            option_names=PYTHON_OPTIONS,
+            inputs=form.inputs(source),
         )
     if refusal is not None:
         raise refusal

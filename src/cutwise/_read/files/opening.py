@@ -195,6 +195,12 @@ def _open_joined(
     return table
 
 
+def open_whole(path: object, form: FileOptions, workspace: Workspace) -> Table:
+    """Every column, before it is known which are wanted."""
+    names = _open(path, Wanted([], every_name=True), form, workspace).names()
+    return _open(path, Wanted([], optional=names, every_column=True), form, workspace)
+
+
 def with_classes(
     path: object, request: Request, form: FileOptions, workspace: Workspace
 ) -> Request:

@@ -1,8 +1,5 @@
 """`cutwise report`."""
 
-import os
-import shlex
-import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -31,23 +28,32 @@ def report(
     figure_format: Annotated[str | None, Option(metavar="png|svg|pdf", help="Default png.")] = None,
 ) -> None:
     """Write an interactive page, a Word document or a workbook. A goal is optional."""
+    from cutwise._base import files
     from cutwise._present.cli import parsing
+    from cutwise._present.workflows.alternatives import alternatives
     from cutwise._present.workflows.reporting import destination, write_report
 
     request = parsing.request(columns)
     wish = given.wish(parsing.prevalence(columns.prevalence), request)
     question = parsing.question(columns, asked, given.level())
-    target = destination(path, figures, figure_format, parsing.inputs(file, reading))
-    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    command = quoted(["cutwise", *sys.argv[1:]])
+    inputs = parsing.inputs(file, reading)
+    target = destination(path, figures, figure_format, inputs)
+    words = [files.without_folders(word, [*inputs, path, figures]) for word in sys.argv[1:]]
 
     with parsing.dataset(file, request, reading, several=True) as data:
-        found, refusal = write_report(
-            data, target, question, wish, made_by=command, option_names=output.FLAGS
+        found, refusal, choices = write_report(
+            data,
+            target,
+            question,
+            wish,
+            made_by=files.command_line(["cutwise", *words]),
+            option_names=output.front.option_names,
+            inputs=inputs,
         )
 
     said = f"Wrote {path}." if figures is None else f"Wrote {path}, and its figures in {figures}."
     output.write([f"{said} Open it in a browser." if target.is_a_page else said])
     output.notes(found.notes)
     if refusal is not None:
+        output.front.offer(lambda: alternatives(choices, wish))
         raise refusal

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
@@ -48,6 +49,18 @@ class _Candidate(NamedTuple):
 
 def recognises(file: File) -> bool:
     return file.start.startswith(STARTS)
+
+
+def titles(path: str) -> list[str]:
+    """Of the visible sheets. None if it is damaged, which opening it will say."""
+    with (
+        suppress(*_DAMAGE),
+        open(path, "rb") as stream,
+        CalamineWorkbook.from_filelike(stream) as book,
+    ):
+        sheets = (one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet)
+        return [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+    return []
 
 
 def _cell(value: object, decimal: str) -> str:

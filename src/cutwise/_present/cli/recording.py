@@ -1,0 +1,95 @@
+"""A process that does one job for the app. It runs the very command that the app shows.
+
+It reads the job as a line of JSON. It writes a line for each step of progress, and then the record.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from importlib import import_module
+
+from cutwise._base import progress
+from cutwise._base.display import Part, Table
+from cutwise._base.fields import Fields, plain, strict
+from cutwise._base.messages import options_in, worded
+from cutwise._present.cli import output
+from cutwise._present.cli.app import app, run_guarded
+from cutwise._present.web.controls import OPTION_NAMES
+from cutwise._present.workflows import previewing
+from cutwise._read.source import FileOptions
+
+
+class Recorder(output.Terminal):
+    option_names = output.FLAGS | OPTION_NAMES
+
+    def __init__(self) -> None:
+        self.record: Fields = {
+            "parts": [],
+            "fields": None,
+            "notes": [],
+            "error": None,
+            "offers": [],
+        }
+
+    def write(self, parts: Iterable[Part], fields: object, *, as_json: bool) -> None:
+        for part in parts:
+            if isinstance(part, Table):
+                self.record["parts"].append(part._asdict() | {"nested": list(part.nested)})
+            elif part:
+                self.record["parts"].append(worded(part, self.option_names))
+        self.record["fields"] = fields
+
+    def note(self, message: str) -> None:
+        self.record["notes"].append(worded(message, self.option_names))
+
+    def error(self, message: str) -> None:
+        self.record |= {"error": worded(message, self.option_names), "options": options_in(message)}
+
+    def offer(self, alternatives: Callable[[], object]) -> None:
+        progress.announce("Finding what the data does support")
+        self.record["offers"] = alternatives()
+
+
+def _send(message: Fields) -> None:
+    print(json.dumps(strict(plain(message))), flush=True)
+
+
+def _end_with_the_app() -> None:
+    sys.stdin.read()
+    os._exit(1)
+
+
+def _run(job: Fields, record: Fields) -> int:
+    if job["words"][0] != "preview":
+        sys.argv = ["cutwise", *job["words"]]
+        return int(app(job["words"], standalone_mode=False, windows_expand_args=False) or 0)
+    _, path, reading = job["words"]
+
+    def look() -> None:
+        record["sheets"] = previewing.sheets_of(path)
+        record["fields"] = previewing.preview(path, FileOptions(**json.loads(reading)))
+
+    return run_guarded(look)
+
+
+def main() -> None:
+    for module in "workflows.reporting", "report.page", "cli.parsing":  # While there is no job yet.
+        import_module(f"cutwise._present.{module}")
+    if not (line := sys.stdin.readline()):
+        return
+    job = json.loads(line)
+    threading.Thread(target=_end_with_the_app, daemon=True).start()
+    os.chdir(job["folder"])
+    tempfile.tempdir = job["folder"]  # So that the app can delete whatever a cancelled job leaves.
+    output.front = recorder = Recorder()
+    progress.watchers.append(lambda doing, done: _send({"doing": doing, "done": done}))
+    code = _run(job, recorder.record)
+    _send({"record": recorder.record | {"code": code}})
+    os._exit(0)  # The thread that reads standard input would hold up Python's own exit.
+
+
+if __name__ == "__main__":
+    main()

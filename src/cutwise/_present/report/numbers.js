@@ -1,0 +1,53 @@
+"use strict";
+// Numbers from a view's exact counts, written as the library writes them.
+
+function percent(share) {
+  if (Number.isNaN(share)) return "undefined";
+  if (share === 0 || share === 1) return `${100 * share}%`;
+  const digits = share > 0.9 ? Math.max(3, 1 - Math.floor(Math.log10(1 - share))) : 3;
+  return `${(100 * share).toPrecision(Math.min(digits, 17))}%`;
+}
+
+function amount(mass) {
+  const rounding = mass >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  return mass.toLocaleString("en-US", rounding);
+}
+
+// Python writes infinity as "inf".
+function number(written) {
+  return Number(written.replace("inf", "Infinity"));
+}
+
+// Cases up to the cut `strict` are called positive, and those beyond `loose` negative.
+function outcomes(view, strict, loose, prevalence) {
+  const pos = view.tp.at(-1);
+  const neg = view.fp.at(-1);
+  const counts = {
+    sensitivity: [view.tp[loose], pos],
+    fnr: [pos - view.tp[loose], pos],
+    fpr: [view.fp[strict], neg],
+    specificity: [neg - view.fp[strict], neg],
+  };
+  const ofPositives = (mass) => (prevalence * mass) / pos;
+  const ofNegatives = (mass) => ((1 - prevalence) * mass) / neg;
+  const cells = {
+    tp: ofPositives(view.tp[strict]),
+    fn: ofPositives(pos - view.tp[loose]),
+    fp: ofNegatives(view.fp[strict]),
+    tn: ofNegatives(neg - view.fp[loose]),
+    "review-pos": ofPositives(view.tp[loose] - view.tp[strict]),
+    "review-neg": ofNegatives(view.fp[loose] - view.fp[strict]),
+  };
+  const { tp, fn, fp, tn } = cells;
+  return { counts, cells, precision: tp / (tp + fp), npv: tn / (tn + fn) };
+}
+
+// Runs of thresholds that keep a guarantee, as [first, last] cuts.
+function stretches(kept) {
+  const found = [];
+  kept.forEach((yes, cut) => {
+    if (yes && kept[cut - 1]) found.at(-1)[1] = cut;
+    else if (yes) found.push([cut, cut]);
+  });
+  return found;
+}

@@ -1,0 +1,1 @@
+"""The local app. It turns choices into commands, runs them, and shows what they give."""
