@@ -27,6 +27,35 @@ class Run(NamedTuple):
         return json.loads(self.out, parse_constant=pytest.fail)
 
 
+@pytest.fixture(scope="module")
+def browsers():
+    from browsers import started
+
+    with started() as found:
+        yield found
+
+
+@pytest.fixture
+def screen():
+    return "chromium", 1200
+
+
+@pytest.fixture
+def report(browsers, screen, cli, write, tmp_path):
+    """Writes a report of some columns, or of a file, and opens it."""
+    path = tmp_path / "report.html"
+    with browsers.page(screen, tmp_path.as_uri()) as page:
+
+        def opened(cases, *options, code=0):
+            data = write("cases.csv", cases) if isinstance(cases, dict) else cases
+            run = cli("report", data, "-o", path, *options)
+            assert run.code == code, run.err
+            page.goto(path.as_uri())
+            return page
+
+        yield opened
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

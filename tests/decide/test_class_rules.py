@@ -147,3 +147,29 @@ def test_saved_rules_decide_as_they_did():
     assert sets.tolist() == [[False, True], [True, True]]
     answers = cw.load_rule(FIXTURES / "v2" / "abstaining_rule.json").predict(scores)
     assert answers.tolist() == ["dog", "review"]
+
+
+def test_no_order_of_columns_is_misread(rng):
+    y, p = class_scores(rng, 2000, range(3))
+    frame = pd.DataFrame(p)
+    want = cw.choose_threshold(cw.tabulate_top(y, p), RIGHT)
+    backwards = cw.choose_threshold(cw.tabulate_top(y, frame[[2, 1, 0]]), RIGHT)
+    for rule in want, backwards:
+        assert rule.predict(frame[[2, 1, 0]]).tolist() == want.predict(p).tolist()
+    with pytest.raises(cw.InputError, match="Name its columns"):
+        backwards.predict(p)
+    with pytest.raises(cw.InputError, match="one case's"):
+        want.predict(p[0])
+    assert cw.tabulate_top([True, False], {"False": [0, 1], "True": [1, 0]}).n_pos == 2
+
+
+def test_a_column_that_may_be_no_class_or_a_new_one_is_named(cases):
+    y, p = cases
+    frame = pd.DataFrame(p, columns=NAMES)
+    with pytest.warns(cw.CutwiseWarning, match="No case has the class 'weight'"):
+        cw.tabulate_top(y, frame.assign(weight=0.5))
+    frame = frame.add_prefix("p_").assign(y=y)
+    found = cw.evaluate(frame, label="y", class_scores="p_*", abstain=True)
+    rule = cw.choose_threshold(found.scores["top score"].counts, RIGHT)
+    with pytest.warns(cw.CutwiseWarning, match="also has 'p_owl'"):
+        rule.predict(frame.assign(p_owl=1))

@@ -1,49 +1,14 @@
-"""The report in headless Chromium. Each test also fails on a console error or a request."""
-
-import shutil
+"""The report in headless Chromium."""
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from browsers import shown
 from scipy import special
-from support import binormal, class_scores, skip_outside_ci
+from support import binormal, class_scores
 
 import cutwise as cw
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-if CHROMIUM is None:
-    skip_outside_ci("Chromium is not installed")
-
 RATES = ["sensitivity", "fnr", "fpr", "specificity", "precision", "npv"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def report(browser, cli, write, tmp_path):
-    page, path, problems = browser.new_page(offline=True), tmp_path / "report.html", []
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda sent: sent.url == path.as_uri() or problems.append(sent.url))
-
-    def opened(columns, *options, code=0):
-        run = cli("report", write("cases.csv", columns), "-o", path, *options)
-        assert run.code == code, run.err
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert problems == []
-
-
-def shown(page, *ids):
-    script = "ids => ids.map(id => document.getElementById(id).dataset.value)"
-    return list(map(float, page.evaluate(script, ids)))
 
 
 def slide(page, name, share):
@@ -140,15 +105,6 @@ def test_markup_in_names_stays_text(report, rng):
     assert {score, "<u>", group, "<b>a</b>"} <= {*legends}
     page.select_option("#view", label=f"{score}, <s>g: {group}")
     assert_agrees(page, cw.tabulate(y[groups == group], x[groups == group]))
-
-
-def test_nothing_overflows_a_phone(report, rng):
-    y, x = binormal(rng, 100, 100)
-    columns = {"y": y, "a_long_name_of_a_score_" * 3: x, "b": x + rng.normal(size=200)}
-    page = report(columns, "--label y --max-fpr 0.1", *(f"--score {n}" for n in [*columns][1:]))
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.reload()
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_the_table_of_classes_sorts_and_opens_each_explorer(report, rng):

@@ -156,7 +156,10 @@ def samples_for(rule: DecisionRule, counts: object) -> dict[object, SortedCounts
         names = list(samples)
         at = class_columns.positions(rule._groups(), names)
         if not at:
-            raise InputError(f"There is no rule for any of the classes {text.names(names)}.")
+            raise InputError(
+                f"There is no rule for any of the classes {text.names(names)}. Name the columns, "
+                "or give classes=."
+            )
         return {own: samples[names[i]] for own, i in at.items()}
     if not rule._by_group:
         return {EVERYONE: sorted_counts_of(counts, needs_labels=False)}

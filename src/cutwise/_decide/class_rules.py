@@ -74,7 +74,8 @@ class ClassRules(NamedRules[Kind]):
         ----------
         scores : matrix or data frame
             Named columns are matched by name. A bare array has the columns that the rules were
-            chosen on, in that order. A missing score is an error.
+            chosen on, in that order. It is refused if those were named and not sorted. A missing
+            score is an error.
         groups : None
             These rules have none.
 

@@ -169,6 +169,8 @@ class DecisionRule(Saved):
             is_answered = self.predict(best.values, groups)
             answers: Array = np.fromiter([*top.classes, REVIEW], object)
             return np.asarray(answers[np.where(is_answered, which, -1)])
+        if top is not None:
+            matrices.refuse_one_row(scores, top)
 
         def outcomes(values: Array) -> Array:
             if groups is None:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 from cutwise._base import text
-from cutwise._base.errors import InputError
+from cutwise._base.errors import InputError, warn
 from cutwise._base.fields import Fields
 from cutwise._base.messages import Message
 from cutwise._base.saved import Record
@@ -43,6 +43,24 @@ class ClassColumns(NamedTuple):
             return not is_number, Decimal(word if is_number else 0), str(self.classes[position])
 
         return sorted(range(len(self.classes)), key=key)
+
+    @property
+    def are_sorted(self) -> bool:
+        return self.in_tie_order() == list(range(len(self.classes)))
+
+    def warn_of_others(self, names: Iterable[object], where: str) -> None:
+        """Of columns that are named as these are, and so may be a newer model's classes."""
+        if not self.scores:
+            return
+        pattern = self.scores[0].replace(str(self.classes[0]), "*", 1)
+        is_shared = self.scores == tuple(pattern.replace("*", str(one)) for one in self.classes)
+        if is_shared and pattern != "*" and pattern.count("*") == 1:
+            others = [one for one in matching(pattern, names).values() if one not in self.scores]
+            if others:
+                warn(
+                    f"{where} also has {text.names(others)}, which the rule does not use. If the "
+                    "model has new classes, its promise is void: choose it again."
+                )
 
     def require_savable(self) -> None:
         for name in self.classes:
@@ -88,12 +106,16 @@ def positions(names: Iterable[object], classes: Sequence[object]) -> dict[object
     exact = {name: i for i, name in enumerate(classes)}
     spelled = defaultdict(list)
     for i, name in enumerate(classes):
-        spelled[labels.canonical(name)].append(i)
+        for spelling in {labels.canonical(name), text.fold(str(name))}:
+            spelled[spelling].append(i)
     found = {}
     for name in names:
         if name in exact:
             found[name] = exact[name]
-        elif len(alike := spelled[labels.canonical(name)]) == 1:
+        elif (
+            len(alike := spelled[labels.canonical(name)]) == 1
+            or len(alike := spelled[text.fold(str(name))]) == 1
+        ):
             found[name] = alike[0]
     return found
 

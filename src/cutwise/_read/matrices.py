@@ -7,7 +7,7 @@ import numpy as np
 
 from cutwise._base import text, threads
 from cutwise._base.arrays import Array, Values
-from cutwise._base.errors import InputError
+from cutwise._base.errors import InputError, warn
 from cutwise._read import class_columns, containers, frames
 from cutwise._read.arrays import Named, named, read_columns
 from cutwise._read.cases import CaseColumns
@@ -67,7 +67,8 @@ def matrix(values: Any, name: str) -> Matrix:
         names = frames.column_names(values)
         classes = class_columns.checked_classes(names)
         # pandas numbers the columns of a bare array, and those numbers name nothing.
-        is_bare = type(getattr(values, "columns", None)).__name__ == "RangeIndex"
+        is_range = type(getattr(values, "columns", None)).__name__ == "RangeIndex"
+        is_bare = is_range and names == list(range(len(names)))
         containers.check_aligned({text.quoted(one): values[one] for one in names})
         found = Matrix([values[one] for one in names], None if is_bare else classes)
     elif hasattr(values, "tocsr"):
@@ -114,6 +115,13 @@ def in_order(found: Matrix, classes: Sequence[object], name: str) -> list[Values
 def scores_for(values: Values, known: ClassColumns, wanted: Sequence[object]) -> list[Column]:
     """The wanted classes' scores, in a new matrix that is like the one a rule was chosen on."""
     found = matrix(values, "scores")
+    if found.names is None and known.scores and not known.are_sorted:
+        raise InputError(
+            f"The rule was chosen on named columns, in the order {text.names(known.classes)}, so a "
+            "bare array could be in that order or in sorted order. Name its columns."
+        )
+    if found.names is not None and wanted is known.classes:  # The top class is among them all.
+        known.warn_of_others(found.names, "scores")
     if found.names is not None and known.scores and set(known.scores) <= set(found.names):
         of_column = dict(zip(known.scores, known.classes, strict=True))
         pairs = zip(found.names, found.columns, strict=True)
@@ -128,6 +136,16 @@ def scores_for(values: Values, known: ClassColumns, wanted: Sequence[object]) ->
     if len({len(column.values) for column in columns}) > 1:
         raise InputError("The columns of scores differ in length.")
     return columns
+
+
+def refuse_one_row(values: Any, known: ClassColumns) -> None:
+    """One case's scores would pass for the top scores of as many cases as there are classes."""
+    if np.ndim(values) != 1 or len(values) != len(known.classes):
+        return
+    is_named = hasattr(values, "iloc") and all(isinstance(one, str) for one in values.index)
+    is_named = is_named and set(values.index) in (set(known.classes), set(known.scores))
+    if is_named or np.isclose(containers.complete(values, "scores").sum(), 1, atol=0.01):
+        raise InputError("scores looks like one case's. Give it as a matrix of one row.")
 
 
 def sorted_labels(label: Column) -> tuple[object, ...]:
@@ -163,6 +181,12 @@ def _truths_and_classes(
     return flags(list(map(containers.numeric, columns, names)), names), classes
 
 
+def _holds_tags(rows: list[Any]) -> bool:
+    """Whether each case's labels are listed by name."""
+    lists = (row for row in rows[:100] if isinstance(row, list | set | tuple))
+    return any(isinstance(row, set) or (len(row) > 1 and isinstance(row[0], str)) for row in lists)
+
+
 def read_matrices(
     y_true: Values | None,
     y_score: Values,
@@ -184,6 +208,8 @@ def read_matrices(
     known = scores.names if classes is None else class_columns.checked_classes(classes)
     if known is not None and len(known) < 2:
         raise InputError("classes must name at least two.")
+    if isinstance(y_true, list) and _holds_tags(y_true):
+        raise InputError("For many labels, y_true needs a column of 1 and 0 for each.")
     if y_true is None:
         known = known or tuple(range(len(scores.columns)))
         label = no_labels(len(containers.column(scores.columns[0], "y_score").values))
@@ -215,7 +241,11 @@ def read_matrices(
         copies = copies.map(lambda column: column._replace(values=column.values.copy()))
         columns = copies._replace(scores=copies.scores or columns.scores)
     names: tuple[str, ...] = ()
-    if scores.names is not None and all(isinstance(name, str) for name in scores.names):
+    if scores.names is not None:
         at = class_columns.columns_for(known, scores.names, "y_score")
         names = tuple(str(scores.names[i]) for i in at)
+    if names and classes is None and y_true is not None and label.values.ndim == 1:
+        sizes = np.bincount(containers.present(label), minlength=len(known))
+        if not sizes.all():  # Such a column may be an id or a weight.
+            warn(class_columns.note_on_absent([known[at] for at in np.flatnonzero(sizes == 0)]))
     return columns._replace(label=label), ClassColumns(known, names, (), label.values.ndim == 2)

@@ -84,6 +84,9 @@ def when_chosen(rule: DecisionRule) -> Share:
 
 
 def notes(rule: DecisionRule) -> list[str]:
+    origin, _ = rule._inputs
+    if origin.top is not None:
+        return ["The cases that are flagged are those that are answered."]
     return ["The share flagged is the mean over the classes."] if rule._by_class else []
 
 

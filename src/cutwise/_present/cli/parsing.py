@@ -209,8 +209,10 @@ def _require_names(file: str | None, asked: Request, form: FileOptions, *, label
         named = Request(scores=asked.scores, label=None if is_pattern(asked.label) else asked.label)
         with Workspace(form.memory_limit) as workspace:
             table = open_table(file, named, replace(form, join=None, on=None), workspace)
+        advice = " For a score for each class, give --class-scores." if "--score" in absent else ""
         raise InputError(
-            f"Name the columns of {table.name} with {text.listing(absent)}. {table.listing()}"
+            f"Name the columns of {table.name} with {text.listing(absent)}. "
+            f"{table.listing()}{advice}"
         )
 
 

@@ -197,7 +197,7 @@ function showControls() {
     byId(`${SLIDERS[i]}-typed`).value = threshold;
   });
   byId("prevalence").value = Math.log10(currentPrevalence());
-  byId("prevalence-typed").value = Number((100 * currentPrevalence()).toPrecision(6));
+  byId("prevalence-typed").value = Number((100 * currentPrevalence()).toPrecision(4));
 }
 
 function remember() {

@@ -87,7 +87,9 @@ class Fault(NamedTuple):
 
 
 def in_plain_words(message: str) -> str:
-    return re.sub("|".join(_FLAGS), lambda flag: f"“{LABELS[_FLAGS[flag[0]]]}”", message)
+    names = {flag: f"“{LABELS[control]}”" for flag, control in _FLAGS.items()}
+    names["--on-average"] = OPTION_NAMES["on_average"]
+    return re.sub("|".join(names), lambda flag: names[flag[0]], message)
 
 
 class ChoiceError(Exception):

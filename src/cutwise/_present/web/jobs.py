@@ -63,6 +63,10 @@ class Job:
             self.finished.set()
 
     @property
+    def has_died(self) -> bool:
+        return bool(self.record["error"] == _STOPPED)
+
+    @property
     def output(self) -> Path:
         assert self.task.output is not None
         return self.folder / self.task.output

@@ -127,6 +127,8 @@ class Pages:
         job = self.jobs.started(task)
         if not job.finished.wait(_PATIENCE):
             raise _PendingError(job)
+        if job.has_died:  # A reload then tries again.
+            self.jobs.forget(job.key)
         return job
 
     def file_of(self, request: Request) -> Upload:

@@ -221,6 +221,7 @@ def evaluate(  # type: ignore[misc]
             interval,
         )
         return evaluate_classes(source, question)
+    opening.refuse_counts(source)
     form = FileOptions(
         encoding=encoding,
         decimal=decimal,

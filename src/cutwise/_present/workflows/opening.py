@@ -13,6 +13,7 @@ from cutwise._base import options, text
 from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
 from cutwise._base.messages import Message
+from cutwise._count.counts import ScoreCounts
 from cutwise._count.origin import Origin
 from cutwise._read.frames import Frame
 from cutwise._read.source import FileOptions, Request, Source
@@ -52,6 +53,15 @@ def as_list(value: object) -> list[object]:
     if isinstance(value, str | bytes) or not hasattr(value, "__iter__"):
         return [value]
     return [value.item()] if isinstance(value, np.ndarray) and not value.ndim else list(value)
+
+
+def refuse_counts(source: object) -> None:
+    given = source.values() if isinstance(source, Mapping) else [source]
+    if any(isinstance(one, ScoreCounts) for one in given):
+        raise InputError(
+            "This takes a file or a data frame, and not counts. The one exception is evaluate of "
+            "all that tabulate_classes gives. For other counts, use auc or choose_threshold."
+        )
 
 
 def score_names(score: object, class_scores: object = None) -> list[str]:
@@ -107,8 +117,10 @@ def thresholds(threshold: object, scores: Sequence[str]) -> list[float | str | N
 
 def absent_columns(origin: Origin, source: Source) -> Iterator[str]:
     """What follows from each column that earlier cases had and these lack."""
+    has_many_labels = source.request.classes and source.request.classes.truths
+    present = {*source.names, "label"} if has_many_labels else source.names
     for role, effect in _EFFECTS_OF_ABSENCE.items():
-        if (column := getattr(origin, role)) and role not in source.names:
+        if (column := getattr(origin, role)) and role not in present:
             yield Message(
                 "absent_column",
                 "{name} has no {role} column {column:quoted}, so {effect}. If it has another name, "

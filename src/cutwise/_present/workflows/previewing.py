@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cutwise._base import text
+from cutwise._base.errors import InputError
 from cutwise._base.fields import Fields
 from cutwise._read import labels, levels
 from cutwise._read.files.file import EmptyFileError
@@ -21,11 +22,14 @@ _ROWS_JUDGED, _MOST_VALUES, _LONGEST_CELL = 2000, 12, 60
 def _opened(
     path: str, form: FileOptions, sheets: list[str], workspace: Workspace
 ) -> tuple[Table, str | None]:
-    """The table, and its sheet if there are several: the first that is not empty."""
+    """The table, and its sheet if there are several: the first that looks like a table."""
     if form.sheet is None and len(sheets) > 1:
         for sheet in sheets:
-            with suppress(EmptyFileError):
-                return open_whole(path, replace(form, sheet=sheet), workspace), sheet
+            with suppress(InputError):
+                table = open_whole(path, replace(form, sheet=sheet), workspace)
+                if len(table.names()) > 1:
+                    return table, sheet
+        form = replace(form, sheet=sheets[0])
     return open_whole(path, form, workspace), form.sheet
 
 

@@ -279,6 +279,7 @@ def report(
     wish = Wish(goals, *flags, fixed=[] if fixed is None else given)
     if confidence is None:
         confidence = max((one._confidence for one in goals if one._confidence), default=0.95)
+    opening.refuse_counts(source)
     form = FileOptions(
         encoding=encoding,
         decimal=decimal,

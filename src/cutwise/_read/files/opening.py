@@ -197,8 +197,10 @@ def _open_joined(
 
 def open_whole(path: object, form: FileOptions, workspace: Workspace) -> Table:
     """Every column, before it is known which are wanted."""
-    names = _open(path, Wanted([], every_name=True), form, workspace).names()
-    return _open(path, Wanted([], optional=names, every_column=True), form, workspace)
+    first = _open(path, Wanted([], every_name=True), form, workspace)
+    if first.style.origin == "other":  # In JSON, not every name need lead to a value.
+        return _open(path, Wanted([], first.names(), every_column=True), form, workspace)
+    return _open(path, Wanted(first.names(), every_column=True), form, workspace)
 
 
 def with_classes(

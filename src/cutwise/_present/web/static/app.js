@@ -75,6 +75,7 @@ function setUpForm() {
     form.addEventListener(event, ({ target }) => {
       if (target.type === "file") return;
       showWhatApplies();
+      for (const id of ["result", "reproduce"]) byId(id)?.remove(); // They were for other choices.
       history.replaceState(null, "", `${form.dataset.home}?${query()}`);
     });
   }
