@@ -23,6 +23,7 @@ nav:
       - examples/README.md
   - How-to guides:
       - docs/coming-from.md
+      - docs/app.md
       - docs/report.md
       - docs/papers.md
       - docs/classes.md

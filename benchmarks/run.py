@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import arrays
+import in_a_browser
 import processes
 from tables import markdown, publish
 
@@ -40,7 +41,7 @@ def machine():
 
 if __name__ == "__main__":
     rows = [["work", "cutwise", "against", "its cost", "ratio", "target"]]
-    for case in arrays.CASES + processes.CASES:
+    for case in arrays.CASES + processes.CASES + in_a_browser.CASES:
         if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
             for found in case():
                 rows.append(row(*found))

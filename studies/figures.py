@@ -1,4 +1,4 @@
-"""Redraws the pictures in docs/images. The report's needs Chromium."""
+"""Redraws the pictures in docs/images. The app's and the report's need Chromium."""
 
 import shutil
 import subprocess
@@ -32,6 +32,22 @@ def densities():
     figure.savefig(IMAGES / "densities.png", dpi=100)
 
 
+def app():
+    command = [sys.executable, "-m", "cutwise", "app", "--no-browser"]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+        sync_playwright() as playwright,
+    ):
+        try:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 940, "height": 1290})
+            page.goto(server.stdout.readline().strip() + "example")
+            page.wait_for_selector("#positive option:nth-child(2)", state="attached")
+            page.screenshot(path=IMAGES / "app.png")
+        finally:
+            server.terminate()
+
+
 def report():
     options = "--label diagnosis --positive malignant --score worst_radius --max-fnr 0.05"
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
@@ -54,4 +70,5 @@ if __name__ == "__main__":
     for name in "class_imbalance", "uniform_scores":
         python(EXAMPLES / f"{name}.py", IMAGES / f"{name}.png")
     densities()
+    app()
     report()

@@ -75,3 +75,9 @@ def unlabelled(page):
             .filter(one => !(one.labels.length || one.ariaLabel))
             .map(one => one.outerHTML)"""
     )
+
+
+def type_in(page, selector, words):
+    """By keys, since Playwright's `fill` does not clear a field in Firefox."""
+    page.press(selector, "ControlOrMeta+a")
+    page.keyboard.type(words)

@@ -6,7 +6,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from browsers import ALL, BOTH, on, overflowing, shown, unlabelled
+from browsers import ALL, BOTH, on, overflowing, shown, type_in, unlabelled
 from local_app import running
 from support import EXAMPLE, binormal
 
@@ -22,7 +22,7 @@ def app(tmp_path_factory):
 @pytest.fixture
 def page(browsers, screen, app):
     with browsers.page(screen, app.address) as opened:
-        opened.set_default_timeout(60_000)
+        opened.set_default_timeout(30_000)
         opened.goto(app.address)
         yield opened
 
@@ -64,8 +64,7 @@ def test_from_a_file_to_a_rule_with_the_commands_figures(app, page, cli):
     page.select_option("#positive", "malignant")
     page.press("[name=score][value=worst_radius]", "Space")
     page.press("[name=ask]:checked", "ArrowDown")
-    page.fill("#miss", "0.5")
-    page.press("#miss", "Enter")
+    type_in(page, "#miss", "0.5\n")
     arrives(page, "#offers")
     page.click("#offers >> text=with 95% confidence")
     arrives(page, "text=save it")

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from browsers import ALL, BOTH, on, overflowing, shown, unlabelled
+from browsers import ALL, BOTH, on, overflowing, shown, type_in, unlabelled
 from support import SHARED, binormal
 
 import cutwise as cw
@@ -22,9 +22,8 @@ def cases(rng):
     return {"y": y, "x": x.round(2), "z": z, "site": site}
 
 
-def type_in(page, name, words):
-    page.fill(f"#{name}-typed", words)
-    page.press(f"#{name}-typed", "Enter")
+def enter(page, name, words):
+    type_in(page, f"#{name}-typed", f"{words}\n")
 
 
 @on(BOTH)
@@ -41,7 +40,7 @@ def test_a_zone_has_three_bands(report, cases):
     assert shown(page, "fn", "review", "fp") == pytest.approx(np.multiply(want, 10_000))
     assert page.locator("#confusion th", has_text="Review").is_visible()
     assert page.locator("[data-kept=true]").count() == 2
-    type_in(page, "rule-out", "3")  # It pushes the other along.
+    enter(page, "rule-out", "3")  # It pushes the other along.
     assert shown(page, "review", "fnr") == pytest.approx([0, (x[y] < 3).mean()])
     assert page.locator("#rule-out-guarantees [data-kept=false]").count() == 1
 
@@ -57,7 +56,7 @@ def test_the_zone_of_the_pima_study(report):
 @on(BOTH)
 def test_a_choice_survives_back_and_the_prevalence_another_view(report, cases, write):
     page = report(cases, TWO, "--by site")
-    type_in(page, "prevalence", "2,5")
+    enter(page, "prevalence", "2,5")
     page.select_option("#view", label="z, site: b")
     assert shown(page, "prevalence-value") == [0.025]
     page.goto(write("elsewhere.html", "<!DOCTYPE html><meta charset=utf-8><p>Elsewhere").as_uri())
@@ -76,15 +75,15 @@ def test_a_floor_holds_at_its_own_prevalence_and_no_call_is_a_sentence(report, c
     page = report(cases, "--label y --score x --min-precision 0.5 --prevalence 0.2")
     line = page.locator(".guarantee")
     assert "✓" in line.inner_text()
-    type_in(page, "prevalence", "1")
+    enter(page, "prevalence", "1")
     assert "✓" not in line.inner_text() and "does not apply" in line.inner_text()
-    type_in(page, "prevalence", "20")
+    enter(page, "prevalence", "20")
     assert "✓" in line.inner_text()
 
-    type_in(page, "threshold", "1.005")
+    enter(page, "threshold", "1.005")
     want = cw.confusion(cw.tabulate(cases["y"], cases["x"]), 1.005, prevalence=0.2)
     assert shown(page, "threshold-value", "precision") == pytest.approx([1.005, want.precision])
-    type_in(page, "threshold", "99")
+    enter(page, "threshold", "99")
     assert "No case is called positive." in page.inner_text("#rates")
     assert "undefined" not in page.inner_text("#explorer")
 

@@ -127,6 +127,8 @@ class Pages:
         job = self.jobs.started(task)
         if not job.finished.wait(_PATIENCE):
             raise _PendingError(job)
+        if self.jobs.get(job.key) is None:
+            raise _PendingError(job)  # Its page then says that it was cancelled.
         if job.has_died:  # A reload then tries again.
             self.jobs.forget(job.key)
         return job
@@ -164,10 +166,12 @@ class Pages:
         return JSONResponse({"id": found.id})
 
     def status(self, request: Request, choices: Choices) -> Response:
-        job = self.jobs.get(request.path_params["job"])
-        if job is None:
-            return JSONResponse({"finished": True, "cancelled": True})
-        return JSONResponse({"finished": job.finished.wait(0.3)} | job.progress)
+        key = request.path_params["job"]
+        if job := self.jobs.get(key):
+            job.finished.wait(0.3)
+        if job is None or self.jobs.get(key) is None:  # To cancel a job finishes it too.
+            return JSONResponse({"cancelled": True})
+        return JSONResponse({"finished": job.finished.is_set()} | job.progress)
 
     def cancel(self, request: Request, choices: Choices) -> Response:
         self.jobs.forget(request.path_params["job"])
