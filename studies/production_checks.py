@@ -8,8 +8,9 @@ from settings import EASY
 from small_study_checks import true_point
 
 import cutwise as cw
-from cutwise._analyse.paired_bootstrap import compare_at
+from cutwise._analyse.paired_points import compare_at
 from cutwise._analyse.targets import Target
+from cutwise._count.batches import InMemory, score_views
 from cutwise._present.workflows.gating import unseen_loss
 from cutwise._read.arrays import read_cases
 
@@ -65,7 +66,9 @@ def gate(setting, sample, counts, rng):
     low = found.difference.low - unseen_loss([counts._sorted], found, 0.95)
     yield "gate: AUC", low >= population.auc - EASY.auc
     cases, _ = read_cases(sample.y, {"a": sample.x, "b": second}, **sample.options)
-    found = compare_at(cases, [False, False], Target("specificity", 0.9), None, 0.95, 100)
+    pair = InMemory(cases)
+    samples = pair.counted(score_views([False, False]))
+    found = compare_at(pair, samples, Target("specificity", 0.9), None, 0.95, 100)
     a, b = (true_point(one, 0.5, "specificity", 0.9).sensitivity for one in (population, EASY))
     yield "gate: recall", found.difference.low >= a - b
 

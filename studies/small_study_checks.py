@@ -10,8 +10,9 @@ from settings import EASY
 
 import cutwise as cw
 from cutwise._analyse import homogeneity
-from cutwise._analyse.paired_bootstrap import compare_at
+from cutwise._analyse.paired_points import compare_at
 from cutwise._analyse.targets import Target
+from cutwise._count.batches import InMemory, score_views
 from cutwise._read.arrays import read_cases
 
 RESAMPLES = 40
@@ -149,7 +150,9 @@ def paired_at_a_target(setting, sample, counts, rng):
     for name, other in ("equal", setting.population), ("different", EASY):
         second = sample.second_score(other, rng)
         cases, _ = read_cases(sample.y, {"a": sample.x, "b": second}, **sample.options)
-        found = compare_at(cases, [False, False], Target("specificity", 0.9), None, 0.95, 100)
+        pair = InMemory(cases)
+        samples = pair.counted(score_views([False, False]))
+        found = compare_at(pair, samples, Target("specificity", 0.9), None, 0.95, 100)
         yield (
             f"at a target: {name}",
             holds(found.difference, truth(setting.population) - truth(other)),

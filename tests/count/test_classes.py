@@ -89,7 +89,7 @@ def test_the_top_class_and_its_ties(rng):
     assert summary(cw.tabulate_top(y, p)) == want
     assert summary(cw.tabulate_top(y, p[:, ::-1], classes=NAMES[::-1])) == want
     assert cw.tabulate_top(y, -p, lower_is_positive=True).n_pos == is_right.sum()
-    assert cw.tabulate_top(["2"], {"10": [0.5], "2": [0.5]}).n_pos == 1
+    assert cw.tabulate_top(["2", "2", "10"], {"10": [0.5] * 3, "2": [0.5] * 3}).n_pos == 2
     for truth, message in (np.eye(2), "one label"), (["a", "review"], "Rename"):
         with pytest.raises(cw.InputError, match=message):
             cw.tabulate_top(truth, np.eye(2))

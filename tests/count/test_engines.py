@@ -1,14 +1,14 @@
-"""One conformance suite for the three engines: memory, disk and Spark."""
+"""One conformance suite for the engines: memory, disk, Spark and Spark Connect."""
 
 import datetime
 import doctest
 import gc
-import importlib.util
 import os
-import shutil
+import pickle
 import signal
 import sys
 import tempfile
+from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 
@@ -17,67 +17,123 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import sql_cases
+from hypothesis import given
+from hypothesis import strategies as st
+from local_spark import local_cluster
 from manual import run_examples
-from scipy import stats
+from scipy import special, stats
 from sklearn.metrics import average_precision_score, roc_auc_score
-from support import FIXTURES, ROOT, binormal, cells, posix_only, skip_outside_ci, slow_cells
+from support import FIXTURES, ROOT, binormal, cells, posix_only, slow_cells
 
 import cutwise as cw
-from cutwise._count import spilling
+from cutwise._count import runs, spilling
+from cutwise._count.ranges import Masses, Rows
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*This rule calls", "ignore:::pyspark", "ignore::ResourceWarning"
 )
 N, TINY = 30_000, "2MB"
-QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # Short runs never repay the optimiser.
+ROLES = "frequency", "sample_weight", "cluster", "by"
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    spec = importlib.util.find_spec("pyspark")
-    if spec is None or not shutil.which("java"):
-        skip_outside_ci("PySpark or Java is not installed")
-    from pyspark.sql import SparkSession
+def cluster(tmp_path_factory):
+    with local_cluster(tmp_path_factory.mktemp("warehouse")) as sessions:
+        yield sessions
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_HOME", str(Path(spec.origin).parent))
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        session = (
-            SparkSession.builder.master("local-cluster[2,1,1024]")
-            .config("spark.driver.host", "127.0.0.1")
-            .config("spark.ui.enabled", "false")
-            .config("spark.ui.showConsoleProgress", "false")
-            .config("spark.sql.shuffle.partitions", "4")
-            .config("spark.driver.extraJavaOptions", QUICK_JAVA)
-            .config("spark.executor.extraJavaOptions", QUICK_JAVA)
-            .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
-            .config("spark.scheduler.minRegisteredResourcesRatio", "1")
-            .getOrCreate()
-        )
-        yield session
-        session.stop()
+
+@pytest.fixture
+def spark(cluster, monkeypatch):
+    monkeypatch.setattr("cutwise.spark._store._PART_ROWS", (N // 8, N // 8))
+    return cluster.classic
+
+
+@pytest.fixture
+def connect(cluster, spark, monkeypatch):
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")  # As starting a client does.
+    return cluster.connect
+
+
+@pytest.fixture
+def on_executors(monkeypatch, spark):
+    """As if the samples were too large to fetch."""
+    monkeypatch.setattr("cutwise.spark._shelf.SMALL_SAMPLE", 0)
+    monkeypatch.setattr("cutwise.spark._shelf._WINDOW_ROWS", N // 2)
+
+
+class Engine:
+    """Columns other than the label y and the scores are named after the options that take them."""
+
+    def __init__(self, name, request, folder):
+        self.name, self.away, self._request = name, name != "memory", request
+        self._path = folder / "cases.parquet"
+
+    def _table(self, columns):
+        pq.write_table(pa.table(columns), self._path, row_group_size=N // 7)
+        options = {name: name for name in columns if name in ROLES}
+        if self.name in ("memory", "disk"):
+            return self._path, options | {"memory_limit": TINY if self.away else None}
+        return self._request.getfixturevalue(self.name).read.parquet(str(self._path)), options
+
+    def __call__(self, columns, **more):
+        table, options = self._table(columns)
+        if self.name in ("spark", "connect"):
+            return cw.spark.tabulate(table, label="y", score="x", **options, **more)
+        counts = cw.tabulate_file(table, label="y", score="x", **options, **more)
+        assert counts._sorted.is_in_memory != self.away
+        return counts
+
+    def evaluate(self, columns, **more):
+        table, options = self._table(columns)
+        found = cw.evaluate(table, **{"label": "y"} | options | more)
+        assert all(own._sample.is_in_memory != self.away for own in found.scores.values())
+        return found.to_dict()
 
 
 @pytest.fixture(params=["memory", "disk", "spark"])
 def tabulate(request, tmp_path):
-    """From columns to counts. The other columns are named after `tabulate`'s options."""
+    return Engine(request.param, request, tmp_path)
 
-    def on_engine(columns, **more):
-        path = tmp_path / "cases.parquet"
-        pq.write_table(pa.table(columns), path)
-        more |= {"label": "y", "score": "x"} | {name: name for name in list(columns)[2:]}
-        if request.param == "spark":
-            frame = request.getfixturevalue("spark").read.parquet(str(path))
-            empty = frame.sample(fraction=0.0, seed=0).repartition(2)
-            return cw.spark.tabulate(empty.union(frame), **more)
-        counts = cw.tabulate_file(path, memory_limit=TINY if on_engine.away else None, **more)
-        assert counts._sorted.is_in_memory != on_engine.away
-        return counts
 
-    on_engine.engine, on_engine.away = request.param, request.param != "memory"
-    return on_engine
+away = pytest.mark.parametrize("tabulate", ["disk", "spark"], indirect=True)
+
+
+def assert_same(got, want, where=""):
+    """Nested figures agree but for rounding."""
+    if isinstance(want, dict):
+        assert list(got) == list(want), where
+        for key in want:
+            assert_same(got[key], want[key], f"{where}/{key}")
+    elif isinstance(want, list):
+        assert len(got) == len(want), where
+        for i, pair in enumerate(zip(got, want, strict=True)):
+            assert_same(*pair, f"{where}/{i}")
+    elif isinstance(want, float):
+        assert got == pytest.approx(want, rel=1e-8, abs=1e-12, nan_ok=True), where
+    else:
+        assert got == want, where
+
+
+def in_memory(columns, **more):
+    options = {name: name for name in columns if name in ROLES}
+    return cw.evaluate(pa.table(columns), **{"label": "y"} | options | more).to_dict()
+
+
+def customers(design, n=N):
+    """Two scores that share a cluster's noise. A fifth of the first are tied, and a few missing."""
+    rng = np.random.default_rng(1)
+    who = rng.zipf(1.3, n) % 50 + 50 * rng.integers(60, size=n)
+    y = rng.random(n) < rng.beta(1, 3, 3000)[who]
+    signal = 2.5 * y + rng.normal(size=3000)[who] - 2
+    x, z = (special.expit(signal + rng.standard_t(4, n) * noise) for noise in (0.7, 0.75))
+    x = np.where((x < 0.06) & (rng.random(n) < 0.8), 0.03, x)
+    every = {
+        "cluster": np.char.add("c", who.astype(str)),
+        "frequency": rng.integers(0, 3, n),
+        "sample_weight": rng.choice([1.0, 2.5, 7.0], n),
+    }
+    x = pa.array(x, mask=rng.random(n) < 0.01)
+    return {"y": y, "x": x, "z": z.round(3)} | {name: every[name] for name in design}
 
 
 def dataset(kind):
@@ -119,13 +175,6 @@ def test_every_engine_gives_the_same_answers(tabulate, kind):
     design = {name: columns[name] for name in list(columns)[2:]}
     want, got = cw.tabulate(y, x, **design, **more), tabulate(columns, **more)
     assert got.to_dict() == want.to_dict()
-    if tabulate.engine == "spark" and kind != "one score in 90%":
-        # Its jobs are slow. Once the ranges are right, the kernels are the same for every kind.
-        a, b = cw.auc(got), cw.auc(want)
-        assert (a.value, a.low, a.high) == pytest.approx((b.value, b.low, b.high), abs=1e-12)
-        rules = (cw.choose_threshold(own, cw.MaxAlertRate(0.05)) for own in (got, want))
-        assert len({(rule.threshold, cells(rule.confusion)) for rule in rules}) == 1
-        return
 
     for area in (
         cw.auc,
@@ -200,20 +249,225 @@ def test_one_bad_row_is_found(tabulate, rng, column, value, message):
         tabulate(columns)
 
 
+@away
 def test_what_needs_memory_is_refused_by_name(tabulate, rng):
     y, x = binormal(rng, N // 2, N // 2)
-    with tabulate({"y": y, "x": stats.norm.cdf(x)}) as counts:
-        if not tabulate.away:
-            assert cw.calibration(counts).brier > 0
-            return
-        with pytest.raises(cw.InputError, match="the bootstrap needs all cases in memory"):
-            cw.auc(counts, method="bootstrap")
-        with pytest.raises(cw.InputError, match="calibration needs all cases in memory"):
-            cw.calibration(counts)
+    with tabulate({"y": y, "x": x}) as counts:
+        for purpose, work in {
+            "the bootstrap": lambda: cw.auc(counts, method="bootstrap"),
+            "validation": lambda: cw.validate(counts, cw.Youden()),
+            "over 20,000 thresholds": lambda: cw.threshold_table(counts),
+            "pickling": lambda: pickle.dumps(counts),
+        }.items():
+            with pytest.raises(cw.InputError, match=f"{purpose} needs all cases in memory"):
+                work()
     with pytest.raises(cw.CutwiseError, match="closed"):
         cw.auc(counts)
-    with pytest.raises(cw.InputError, match="cluster="):
-        tabulate({"y": y, "x": x, "cluster": np.arange(N) // 2})
+
+
+def of_clusters(counts):
+    """Everything that sums by cluster, in each of its ways."""
+    rules = [
+        cw.choose_threshold(counts, goal)
+        for goal in (
+            cw.MaxFPR(0.05),
+            cw.MaxFNR(0.3),
+            cw.MaxFNR(0.01),  # Within the tie.
+            cw.MaxAlertRate(0.2),
+            cw.MinPrecision(0.6, prevalence="sample"),
+            cw.MinNPV(0.93, prevalence="sample"),
+            cw.MinPrecision(0.2, prevalence=0.1),
+        )
+    ]
+    found = [
+        counts,
+        *rules,
+        *(cw.check(rule, counts) for rule in rules[::4]),
+        cw.auc(counts),
+        cw.average_precision(counts),
+        cw.partial_auc(counts, max_fpr=0.2),
+        cw.equal_error_rate(counts),
+        cw.rate_at(counts, "precision", sensitivity=0.8),
+        cw.threshold_table(counts, [0.9, 0.03, 2, 0]),
+        cw.estimate_prevalence(counts, counts),
+    ]
+    return [one.to_dict() for one in found]
+
+
+@away
+def test_clusters(tabulate):
+    columns = customers(["cluster", "frequency"])
+    design = {name: columns[name] for name in ("cluster", "frequency")}
+    want = cw.tabulate(columns["y"], columns["x"], missing="drop", **design)
+    got = of_clusters(tabulate(columns, missing="drop"))
+    for own in got:
+        own.pop("columns", None)
+    assert_same(
+        got, [{k: v for k, v in own.items() if k != "columns"} for own in of_clusters(want)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("tabulate", "design"),
+    [
+        ("disk", []),
+        ("disk", ["frequency", "sample_weight"]),
+        ("disk", ["cluster", "sample_weight"]),
+        ("spark", ["frequency"]),
+        ("connect", ["cluster", "sample_weight"]),
+    ],
+    indirect=["tabulate"],
+)
+def test_paired_comparisons_and_groups(tabulate, design, monkeypatch):
+    monkeypatch.setattr("cutwise._count.large_files._LEAST_GATHERED", N)
+    columns = customers(design)
+    columns["by"] = np.random.default_rng(0).choice(["b", " b", "a10", "a9", ""], N)
+    asked = {"score": ["x", "z"], "threshold": 0.5, "at": {"fpr": 0.05}, "missing": "drop"}
+    assert_same(tabulate.evaluate(columns, **asked), in_memory(columns, **asked))
+
+
+@pytest.mark.parametrize("tabulate", ["disk"], indirect=True)
+def test_too_many_kinds_of_case_to_resample_are_refused(tabulate, rng):
+    columns = customers([]) | {"sample_weight": rng.random(N) + 1}
+    with pytest.raises(cw.InputError, match=r"comparison at a target.*too many for memory"):
+        tabulate.evaluate(columns, score=["x", "z"], at={"fpr": 0.05}, missing="drop")
+
+
+@pytest.mark.parametrize("tabulate", ["spark", "connect"], indirect=True)
+def test_sums_by_unit_on_the_executors(tabulate, on_executors):
+    columns = customers(["cluster"] * (tabulate.name == "connect"))
+    design = {"cluster": columns["cluster"]} if "cluster" in columns else {}
+    if design:
+        want = cw.tabulate(columns["y"], columns["x"], missing="drop", **design)
+        assert_same(cw.auc(tabulate(columns, missing="drop")).to_dict(), cw.auc(want).to_dict())
+    else:
+        asked = {"score": ["x", "z"], "missing": "drop"}
+        assert_same(tabulate.evaluate(columns, **asked), in_memory(columns, **asked))
+
+
+@pytest.mark.parametrize(
+    ("tabulate", "design"),
+    [("disk", []), ("disk", ["cluster", "sample_weight"]), ("spark", ["frequency"])],
+    indirect=["tabulate"],
+)
+def test_calibration(tabulate, design):
+    columns = customers(design)
+    want = cw.tabulate(
+        columns["y"], columns["x"], missing="drop", **{k: columns[k] for k in design}
+    )
+
+    def figures(counts):
+        found = [cw.calibration(counts, prevalence=share).to_dict() for share in (None, 0.02)]
+        for method in "logistic", "beta", "isotonic":
+            calibrator = cw.fit_calibrator(counts, method=method, prevalence=0.1)
+            found.append(calibrator.predict(np.linspace(0, 1, 99)).tolist())
+        return found
+
+    assert_same(figures(tabulate(columns, missing="drop")), figures(want))
+
+
+def many_classes(design):
+    rng = np.random.default_rng(2)
+    y = rng.choice(3, N, p=[0.6, 0.3, 0.1])
+    p = special.softmax(rng.normal(size=(N, 3)) + 2 * np.eye(3)[y], axis=1)
+    p[:, 0] = np.maximum(p[:, 0], 0.1)  # A large tie.
+    columns = {name: own for name, own in customers(design).items() if name in design}
+    labels = pa.array(y, mask=rng.random(N) < 0.01)
+    return columns | {"y": labels} | {f"p_{k}": p[:, k] for k in range(3)}
+
+
+@pytest.mark.parametrize(
+    ("tabulate", "design", "more"),
+    [
+        ("disk", ["frequency", "sample_weight"], {}),
+        ("disk", ["cluster"], {}),
+        ("disk", [], {"abstain": True}),
+        ("disk", [], {"label": "y_*"}),
+        ("spark", [], {}),
+    ],
+    indirect=["tabulate"],
+)
+def test_many_classes(tabulate, design, more):
+    columns = many_classes(design) | {"by": np.arange(N) % 2}
+    if "label" in more:
+        columns |= {f"y_{k}": (np.arange(N) % 7 == k) | (columns[f"p_{k}"] > 0.6) for k in range(3)}
+    asked = {"class_scores": "p_*", "missing": "drop", **more}
+    assert_same(tabulate.evaluate(columns, **asked), in_memory(columns, **asked))
+
+
+def test_spark_ml_vectors_and_groups(connect, rng):
+    from pyspark.ml.linalg import Vectors
+
+    y, p = np.resize([0.0, 1.0], 200), rng.random(200).round(1)
+    # Sparse vectors leave out their zeros.
+    vectors = [Vectors.sparse(2, {k: v for k, v in enumerate([1 - x, x]) if v}) for x in p[:100]]
+    vectors += [Vectors.dense(1 - x, x) for x in p[100:]]
+    rows = zip(y.tolist(), vectors, [10, 10, 9, 9] * 50, ["no", "yes"] * 100, strict=True)
+    frame = connect.createDataFrame(list(rows), ["y", "probability", "g", "word"]).coalesce(1)
+    groups = cw.spark.tabulate(frame, label="y", score="probability", by="g")
+    assert list(groups) == ["9", "10"]
+    in_9 = np.arange(200) % 4 > 1
+    groups["10"].close()
+    assert cw.auc(groups["9"]) == cw.auc(cw.tabulate(y[in_9], p[in_9]))
+    rule = cw.choose_threshold(groups["9"], cw.MaxFPR(0.5))
+    called = frame.select(cw.spark.decision(rule, "probability")).collect()
+    assert [row[0] for row in called] == rule.predict(p).tolist()
+    classes = cw.spark.tabulate_classes(frame, label="y", class_scores="probability")
+    assert cw.auc(classes[0]).value == cw.auc(cw.tabulate(y == 0, 1 - p)).value
+    with pytest.raises(cw.InputError, match="labels that the model was trained on"):
+        cw.spark.tabulate(frame, label="word", score="probability")
+
+
+def test_a_platform_that_refuses_to_cache(connect, rng, monkeypatch):
+    from pyspark.errors import AnalysisException
+
+    def refuse(*_):
+        raise AnalysisException("PERSIST TABLE is not supported")
+
+    y, x = binormal(rng, 100, 100)
+    frame = connect.createDataFrame(pa.table({"y": y, "x": x})).coalesce(1)
+    monkeypatch.setattr(type(frame), "persist", refuse)
+    assert cw.auc(cw.spark.tabulate(frame, label="y", score="x")) == cw.auc(cw.tabulate(y, x))
+
+
+@given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 30), st.booleans())
+def test_runs_merge_into_the_sorted_groups(seed, part_rows, stride, weighted):
+    rng = np.random.default_rng(seed)
+    extremes = [-(2**63), 2**63 - 1, 0, -1]
+    keys = np.where(rng.random(300) < 0.4, rng.choice(extremes, 300), rng.integers(-20, 20, 300))
+    y, group = rng.random(300) < 0.5, rng.choice(4, 300, p=[0.02, 0.8, 0, 0.18])
+    rows = Rows(keys, y, weight=np.ones(300) if weighted else None)
+    batches = np.split(np.arange(300), [1, 90, 200])
+    made = [runs.run_of(rows.take(batch), group[batch], 4) for batch in batches]
+    outlines = [runs.outline_of(run, stride, i) for i, run in enumerate(made)]
+    found, spans = Counter(), []
+    for part in runs.parts_of(outlines, part_rows):
+        slices = (runs.slice_of(a.cases.take, b, part) for a, b in zip(made, outlines, strict=True))
+        for own, piece in runs.merged(part, filter(None, slices)):
+            summary = piece.summary()
+            block = piece.block(Masses(*np.zeros(4)), summary.masses)
+            assert (block.keys[1:] > block.keys[:-1]).all()
+            for key, pos, neg in zip(block.keys.tolist(), block.pos, block.neg, strict=True):
+                found.update({(own, key, True): pos, (own, key, False): neg})
+            spans += [(own, summary.first), (own, summary.last)]
+    assert +found == Counter(zip(group.tolist(), keys.tolist(), y.tolist(), strict=True))
+    assert spans == sorted(spans)
+
+
+def test_parts_of_a_parquet_folder_are_read_in_stretches(tmp_path, rng):
+    y, x = binormal(rng, N // 2, N // 2)
+    for i, rows in enumerate(np.split(np.arange(N), [0, 5, 300, 600, 600, 900, 20_000])):
+        (folder := tmp_path / f"site={i % 2}").mkdir(exist_ok=True)
+        pq.write_table(pa.table({"y": y[rows], "x": x[rows]}), folder / f"part-{i}.parquet")
+    found = [
+        cw.evaluate(tmp_path, label="y", score="x", by="site", memory_limit=limit).to_dict()
+        for limit in (TINY, None)
+    ]
+    assert_same(*found)
+    assert found[0]["scores"]["x"]["auc"]["value"] == pytest.approx(roc_auc_score(y, x), abs=1e-12)
+    pq.write_table(pa.table({"y": y[:2], "x": [1, np.nan]}), tmp_path / "site=1" / "part-9.parquet")
+    with pytest.raises(cw.InputError, match=r"1 missing value, the first in row 2 of .*part-9"):
+        cw.tabulate_file(tmp_path, label="y", score="x", memory_limit=TINY)
 
 
 def test_spilled_files_are_removed_after_an_error(write, rng, tmp_path, monkeypatch):
@@ -222,7 +476,7 @@ def test_spilled_files_are_removed_after_an_error(write, rng, tmp_path, monkeypa
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
 
     def full(*_):
-        assert any(folder.rglob("0-0"))
+        assert any(folder.iterdir())
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(spilling.Disk, "_write", full)
@@ -248,7 +502,7 @@ def test_commands_give_the_same_on_disk(cli, write, rng, tmp_path):
     assert found[0] == found[1]
 
 
-def test_losing_a_task_or_an_executor_changes_no_answer(spark, rng, tmp_path):
+def test_losing_a_task_or_an_executor_changes_no_answer(spark, on_executors, rng, tmp_path):
     y, x = binormal(rng, N // 2, N // 2)
     want, marks = cw.tabulate(y, x.round(2)), str(tmp_path)
 

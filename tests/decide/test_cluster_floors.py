@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from support import at_most, binormal
 
 import cutwise as cw
-from cutwise._decide.betting_floors import ClusterCalls, _stakes
+from cutwise._decide.betting_floors import _Bet, _stakes
+from cutwise._decide.cluster_calls import ClusterCalls
 
 FLOORS = [
     pytest.param(world, goal, id=f"{world}: {name}")
@@ -48,9 +49,8 @@ def test_one_pass_gives_the_wealth_at_every_cut(seed, limits_false_positives):
     y, x = np.append([True, False], rng.random(58) < 0.4), rng.integers(8, size=60)
     cluster, frequency = np.arange(60) % 12, rng.integers(1, 4, 60)
     counts = cw.tabulate(y, x, cluster=cluster, frequency=frequency)
-    found = ClusterCalls(counts._sorted, limits_false_positives=limits_false_positives)._wealth(
-        np.zeros(12), 3, -1, 3
-    )
+    (calls,) = ClusterCalls(counts._sorted, limits_false_positives=limits_false_positives)
+    found = _Bet(np.zeros(12), 3, -1, 3).log_wealth(calls)
     slow = []
     for score in np.unique(x)[:: -1 if limits_false_positives else 1]:
         called = x >= score if limits_false_positives else x <= score

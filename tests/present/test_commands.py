@@ -207,7 +207,7 @@ def test_theory(cli):
         (f"threshold {DATA} --max-fpr 0.1 --min-specificity 0.9", "do not go together"),
         (f"threshold {DATA} --best f1 --confidence 0.9", "no guarantee"),
         (f"threshold {DATA} --score p --best f1", "one --score"),
-        (f"threshold {DATA} --max-fpr 0.1 --skip-small-groups", "goes with a goal and --by"),
+        (f"threshold {DATA} --max-fpr 0.1 --skip-small-groups", "goes with a goal, and --by"),
         (f"threshold {DATA} --best f1 --save cases.csv", "overwrite"),
         (f"report {DATA} -o cases.csv", "overwrite"),
         (f"report {DATA} -o other.csv", "data file"),

@@ -5,15 +5,15 @@ negative at each score, as `variance` defines it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from cutwise._analyse.design import ByClass, design_of
-from cutwise._analyse.variance import ClassMoments, Variance, mean, moments
+from cutwise._analyse.design import design_of
+from cutwise._analyse.variance import ByClass, ClassMoments, Influence, Variance, moments
 from cutwise._base.arrays import Bools, Floats, divide, dot
 from cutwise._count.cuts import Cuts, first_where
 from cutwise._count.ranges import Block
@@ -36,7 +36,7 @@ def roc_area(sample: SortedCounts) -> float:
     return _clipped(pairs / (sample.pos.mass * sample.neg.mass))
 
 
-def placements(block: Block, pos: float, neg: float) -> tuple[Floats, Floats]:
+def placements(pos: float, neg: float, block: Block) -> tuple[Floats, Floats]:
     """The shares of negatives below, and of positives above, each score. Ties count half.
 
     They are V10 and V01 of DeLong et al. (1988).
@@ -53,19 +53,19 @@ def placements(block: Block, pos: float, neg: float) -> tuple[Floats, Floats]:
 
 
 def _roc_kernel(pos: float, neg: float, block: Block) -> tuple[float, ClassMoments]:
-    return ordered_pairs(block), moments(block, *placements(block, pos, neg))
+    return ordered_pairs(block), moments(block, *placements(pos, neg, block))
 
 
-def roc_influence(sample: SortedCounts) -> tuple[float, Sequence[ClassMoments]]:
-    """The area, and each block's influence."""
+def roc_influence(sample: SortedCounts) -> tuple[float, Influence]:
+    """The area, and its influence."""
     pos, neg = sample.pos.mass, sample.neg.mass
     pairs, parts = zip(*sample.fold(partial(_roc_kernel, pos, neg)), strict=True)
-    return _clipped(math.fsum(pairs) / (pos * neg)), parts
+    return _clipped(math.fsum(pairs) / (pos * neg)), Influence(parts, partial(placements, pos, neg))
 
 
 def roc_area_variance(sample: SortedCounts) -> tuple[float, Variance]:
-    area, parts = roc_influence(sample)
-    return area, design_of(sample).variance(parts)
+    area, influence = roc_influence(sample)
+    return area, design_of(sample).variance(influence)
 
 
 def _mean_capped(start: Floats, end: Floats, cap: float) -> Floats:
@@ -77,9 +77,9 @@ def _mean_capped(start: Floats, end: Floats, cap: float) -> Floats:
     return out
 
 
-def _partial_kernel(
+def _partial_placements(
     pos: float, neg: float, fpr: float, tpr: float, by_fpr: bool, block: Block
-) -> ClassMoments:
+) -> tuple[Floats, Floats]:
     """Placements, held constant on the side of the point (fpr, tpr) that is not wanted."""
     # Each score is a straight segment of the ROC curve, from (x0, y0) to (x1, y1).
     x0, x1 = (block.fp - block.neg) / neg, block.fp / neg
@@ -90,7 +90,7 @@ def _partial_kernel(
     else:  # The same from the corner (1, 1), with the classes' roles swapped.
         u = _mean_capped(1 - x1, 1 - x0, 1 - fpr) - (1 - fpr)
         v = (1 - tpr) - _mean_capped(1 - y1, 1 - y0, 1 - tpr)
-    return moments(block, u, v)
+    return u, v
 
 
 def _reaches(by_fpr: bool, mass: float, cuts: Cuts) -> Bools:
@@ -110,8 +110,7 @@ def _point_at(sample: SortedCounts, limit: float, *, by_fpr: bool) -> tuple[floa
     end = first_where(sample, partial(_reaches, by_fpr, mass))
     assert end is not None
     key, tp, fp = int(end.keys[0]), float(end.tp[0]), float(end.fp[0])
-    holder = [i for i, span in enumerate(sample.summaries) if span.first <= key <= span.last]
-    rise, run = sample.fold(partial(_segment, key), holder)[0]
+    rise, run = sample.fold(partial(_segment, key), [sample.range_with(key)])[0]
     # That score's segment ends at or past the limit, so go back along it by the share in excess.
     if by_fpr:
         excess = (fp - mass) / run
@@ -128,17 +127,13 @@ def partial_area_variance(
     Also the strip's height at that limit, a sensitivity or a specificity, and the variance.
     """
     fpr, tpr = _point_at(sample, limit, by_fpr=by_fpr)
-    parts = sample.fold(
-        partial(_partial_kernel, sample.pos.mass, sample.neg.mass, fpr, tpr, by_fpr)
+    influence = Influence.of(
+        sample, partial(_partial_placements, sample.pos.mass, sample.neg.mass, fpr, tpr, by_fpr)
     )
     # The area is the mean placement of the class that the limit leaves whole.
-    if by_fpr:
-        area = mean([of_pos for of_pos, _ in parts], sample.pos)
-        height = tpr
-    else:
-        area = mean([of_neg for _, of_neg in parts], sample.neg)
-        height = 1 - fpr
-    return max(0.0, area), height, design_of(sample).variance(parts)
+    means = influence.means(sample)
+    area, height = (means.pos, tpr) if by_fpr else (means.neg, 1 - fpr)
+    return max(0.0, area), height, design_of(sample).variance(influence)
 
 
 def _rise_kernel(
@@ -199,23 +194,27 @@ def _sums_from_here_on(values: Floats) -> Floats:
     return np.cumsum(values[::-1])[::-1]
 
 
-def _pr_kernel(
-    negative_weight: float, odds: float, intruders: list[float], block: Block
-) -> _PrPart:
+def _pr_terms(
+    odds: float, block: Block, precision: Floats, called: Floats
+) -> tuple[Floats, Floats]:
     """A case moves the precision at every positive that ranks at or below it.
 
     Precision is tp / called. So one more positive adds (1 - precision) / called to it, and one more
-    negative takes away precision / called.
+    negative takes away precision / called. These are their sums over this block's positives.
     """
-    precision, called = precisions(block, negative_weight)
     gain = block.pos / called
     loss = gain * precision
     gain -= loss
-    u = _sums_from_here_on(gain)
     # The area is a mean over the positives, and v enters one over the negatives: hence the odds.
-    v = _sums_from_here_on(loss) * -odds
+    return _sums_from_here_on(gain), _sums_from_here_on(loss) * -odds
 
-    lowered, scratch = [], gain  # Its memory is free now.
+
+def _pr_kernel(
+    negative_weight: float, odds: float, intruders: list[float], block: Block
+) -> _PrPart:
+    precision, called = precisions(block, negative_weight)
+    u, v = _pr_terms(odds, block, precision, called)
+    lowered, scratch = [], np.empty(len(called))
     for mass in intruders:
         np.add(called, mass, out=scratch)
         np.divide(block.tp, scratch, out=scratch)
@@ -224,31 +223,40 @@ def _pr_kernel(
     return _PrPart(dot(block.pos, precision), lowered, found, (float(u[0]), float(v[0])))
 
 
+def _pr_at_scores(
+    negative_weight: float, odds: float, from_later: Mapping[int, ByClass], block: Block
+) -> tuple[Floats, Floats]:
+    precision, called = precisions(block, negative_weight)
+    (u, v), later = _pr_terms(odds, block, precision, called), from_later[int(block.keys[0])]
+    return u + precision + later.pos, v + later.neg
+
+
 def pr_influence(
     sample: SortedCounts, prevalence: float | None, intruders: list[float]
-) -> tuple[float, Floats, Sequence[ClassMoments]]:
+) -> tuple[float, Floats, Influence]:
     """The area, the areas with each mass of negatives in `intruders` on top, and the influence."""
     weight, pos = sample.negative_weight(prevalence), sample.pos.mass
     odds = weight * sample.neg.mass / pos
     parts = sample.fold(partial(_pr_kernel, weight, odds, [mass * weight for mass in intruders]))
     # Each block saw only its own positives. Those of the later blocks add a constant to u and v.
     later_u = later_v = 0.0
-    shifted = []
-    for part in reversed(parts):
+    shifted, from_later = [], {}
+    for part, summary in zip(parts[::-1], sample.summaries[::-1], strict=True):
+        from_later[summary.first] = ByClass(later_u, later_v)
         of_pos, of_neg = part.moments
         shifted.append((of_pos.shifted(later_u), of_neg.shifted(later_v)))
         later_u += part.passed_up[0]
         later_v += part.passed_up[1]
     area = _clipped(math.fsum(part.precision_sum for part in parts) / pos)
     lowered = np.sum([part.sums_with_intruders for part in parts], axis=0) / pos
-    return area, lowered, shifted
+    return area, lowered, Influence(shifted, partial(_pr_at_scores, weight, odds, from_later))
 
 
 def pr_area_variance(
     sample: SortedCounts, prevalence: float | None, intruders: list[float]
 ) -> tuple[float, Floats, Variance]:
     """As `pr_influence`, but with the variance."""
-    area, lowered, parts = pr_influence(sample, prevalence, intruders)
+    area, lowered, influence = pr_influence(sample, prevalence, intruders)
     # The sample's own prevalence is itself uncertain, so its classes are not centred apart.
     centres = ByClass(area, 0.0) if prevalence is None else None
-    return area, lowered, design_of(sample).variance(parts, centres)
+    return area, lowered, design_of(sample).variance(influence, centres)

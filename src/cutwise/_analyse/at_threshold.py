@@ -1,5 +1,7 @@
 """The confusion table of a sample at one threshold."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cutwise._analyse.confusion import Confusion
@@ -26,13 +28,30 @@ def confusion_of(
     sample: SortedCounts, edge: int, called: Masses, rest: Masses, prevalence: float | None
 ) -> Confusion:
     """The same, when the masses on both sides of the edge are known."""
-    cells = [called.pos, called.neg, rest.pos, rest.neg]
-    tp, fp, fn, tn = cells if sample.weighted else map(int, cells)
-    products = design_of(sample).cell_products(edge, called, rest)
-    if not sample.origin.labelled:
-        calls = Confusion(tp=tp, fp=fp, fn=fn, tn=tn, _design=products)
-        return Confusion(tp=0, fp=0, fn=0, tn=0, _unlabelled=calls)
-    return Confusion(tp=tp, fp=fp, fn=fn, tn=tn, prevalence=prevalence, _design=products)
+    return confusions_of(sample, [edge], [(called, rest)], prevalence)[0]
+
+
+def confusions_of(
+    sample: SortedCounts,
+    edges: Sequence[int],
+    masses: Sequence[tuple[Masses, Masses]],
+    prevalence: float | None,
+) -> list[Confusion]:
+    """At several edges, for which clusters then take one pass."""
+    squares = np.array([[*called[2:], *rest[2:]] for called, rest in masses])
+    found = []
+    for (called, rest), products in zip(
+        masses, design_of(sample).cell_products(edges, squares), strict=True
+    ):
+        cells = [called.pos, called.neg, rest.pos, rest.neg]
+        tp, fp, fn, tn = cells if sample.weighted else map(int, cells)
+        if sample.origin.labelled:
+            table = Confusion(tp=tp, fp=fp, fn=fn, tn=tn, prevalence=prevalence, _design=products)
+        else:
+            calls = Confusion(tp=tp, fp=fp, fn=fn, tn=tn, _design=products)
+            table = Confusion(tp=0, fp=0, fn=0, tn=0, _unlabelled=calls)
+        found.append(table)
+    return found
 
 
 def cases_in_cells(sample: SortedCounts, edge: int) -> Cells:

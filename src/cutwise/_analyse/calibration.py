@@ -1,6 +1,7 @@
 """How good scores are as probabilities, and what acting on them is worth."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import special
 from cutwise._analyse import calibration_intervals, regression
 from cutwise._analyse.calibration_intervals import FIGURES, Figure, Precision
 from cutwise._analyse.curves import preview
+from cutwise._analyse.regression import AtPrevalence, MassesByScore
 from cutwise._base import options, text
 from cutwise._base.arrays import Floats, Values, divide, dot
 from cutwise._base.display import Part, Table
@@ -217,45 +219,74 @@ class _Fits(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def _intercept_and_slope(p: Floats, pos: Floats, neg: Floats) -> _Fits:
+def _inner(data: MassesByScore) -> MassesByScore:
+    """Without the probabilities 0 and 1, and with the others as log odds."""
+    inner = (data.scores > 0) & (data.scores < 1)
+    return MassesByScore(special.logit(data.scores[inner]), data.pos[inner], data.neg[inner])
+
+
+def _spans(data: MassesByScore) -> list[float]:
+    """For each class, its least score and its greatest negated, so that minima merge them."""
+    of_each = data.scores[data.pos > 0], data.scores[data.neg > 0]
+    return [(sign * own).min(initial=math.inf) for own in of_each for sign in (1, -1)]
+
+
+def _mass_and_sum(data: MassesByScore) -> list[float]:
+    mass = data.pos + data.neg
+    return [mass.sum(), dot(mass, data.scores)]
+
+
+def _with_slope_one(logits: Floats) -> tuple[list[Floats], Floats]:
+    return [], logits
+
+
+def _about(centre: float, logits: Floats) -> tuple[list[Floats], float]:
+    return [logits - centre], 0.0
+
+
+def _intercept_and_slope(data: AtPrevalence) -> _Fits:
     """Cox's (1958) regression of the outcome on logit(p), with a note on what is undefined."""
-    # A wrong 0 or 1 makes the likelihood 0 whatever the fit. A right one adds nothing to it.
-    if pos[p == 0].any() or neg[p == 1].any():
-        return _Fits(notes=(_CERTAIN_AND_WRONG,))
-    inner = (p > 0) & (p < 1)
-    logits, pos, neg = special.logit(p[inner]), pos[inner], neg[inner]
-    if not (pos.any() and neg.any()):
+    logits = data.changed(_inner)  # A right 0 or 1 adds nothing to the likelihood.
+    least_pos, most_pos, least_neg, most_neg = np.min(logits.fold(_spans), axis=0) * [1, -1, 1, -1]
+    if math.inf in (least_pos, least_neg):
         return _Fits(notes=(_NO_INTERCEPT,))
 
-    (fitted_intercept,), _ = regression.logistic([], pos, neg, offset=logits)  # The slope is 1.
+    (fitted_intercept,), _ = regression.logistic(logits, _with_slope_one)
     intercept = float(fitted_intercept)
-    if len(logits) == 1:
+    if least_pos == most_pos == least_neg == most_neg:
         return _Fits(intercept, notes=(_NO_SLOPE,))
     # If the classes do not overlap, the likelihood rises for ever with the slope's size.
-    of_pos, of_neg = logits[pos > 0], logits[neg > 0]
-    if of_pos.min() >= of_neg.max():
+    if least_pos >= most_neg:
         return _Fits(intercept, (math.nan, math.inf), (_SEPARATION,))
-    if of_pos.max() <= of_neg.min():
+    if most_pos <= least_neg:
         return _Fits(intercept, (math.nan, -math.inf), (_SEPARATION,))
     # Centring leaves the slope as it is, and keeps the fit well conditioned.
-    centre = np.average(logits, weights=pos + neg)
-    (at_centre, slope), _ = regression.logistic([logits - centre], pos, neg)
+    mass, total = logits.total(_mass_and_sum)
+    centre = total / mass
+    (at_centre, slope), _ = regression.logistic(logits, partial(_about, centre))
     return _Fits(intercept, (float(at_centre - slope * centre), float(slope)))
 
 
-def _at_prevalence(sample: SortedCounts, stated: float | None) -> tuple[Floats, Floats, Floats]:
-    """Each probability, with its positives and negatives as shares of all cases."""
+def _at_prevalence(sample: SortedCounts, stated: float | None) -> AtPrevalence:
     _require_probabilities(sample, "calibration")
-    p, pos, neg = regression.masses_by_score(sample, "calibration")
-    share = stated or sample.prevalence
-    return p, pos * (share / sample.pos.mass), neg * ((1 - share) / sample.neg.mass)
+    return AtPrevalence.of(sample, stated, "calibration")
 
 
 def reliability_curve(sample: SortedCounts, stated: float | None) -> tuple[Floats, Floats]:
     """The curve alone, which costs far less than the intercept and slope."""
-    p, pos, neg = _at_prevalence(sample, stated)
-    levels, corners = regression.isotonic(pos, neg)
-    return p[corners], levels[corners]
+    return regression.isotonic(_at_prevalence(sample, stated)).corners()
+
+
+def _brier(forecast: Floats, pos: Floats, neg: Floats) -> float:
+    return dot(pos, (1 - forecast) ** 2) + dot(neg, forecast**2)
+
+
+def _scores(data: MassesByScore) -> list[float]:
+    """The Brier score, the log likelihood and the mean prediction."""
+    p, pos, neg = data
+    # xlogy takes 0·log(0) as 0, so a right 0 or 1 costs nothing.
+    log_likelihood = (special.xlogy(pos, p) + special.xlog1py(neg, -p)).sum()
+    return [_brier(p, pos, neg), log_likelihood, dot(pos + neg, p)]
 
 
 def calibration(counts: ScoreCounts, *, prevalence: Prevalence = None) -> Calibration:
@@ -264,7 +295,7 @@ def calibration(counts: ScoreCounts, *, prevalence: Prevalence = None) -> Calibr
     Parameters
     ----------
     counts : ScoreCounts
-        From `tabulate`, in memory and with both classes. The scores must be probabilities of the
+        From `tabulate`, with both classes. The scores must be probabilities of the
         positive class.
     prevalence : float or "sample", optional
         The share of positives where the scores will be used. The default is the sample's.
@@ -300,19 +331,18 @@ def calibration(counts: ScoreCounts, *, prevalence: Prevalence = None) -> Calibr
     (0.17, 0.63)
     """
     sample, stated = sorted_counts_of(counts), options.prevalence(prevalence)
-    p, pos, neg = _at_prevalence(sample, stated)
-    share = stated or sample.prevalence
-
-    def brier(forecast: Floats) -> float:
-        return dot(pos, (1 - forecast) ** 2) + dot(neg, forecast**2)
-
-    levels, corners = regression.isotonic(pos, neg)
+    data = _at_prevalence(sample, stated)
+    share, steps = data.share, regression.isotonic(data)
+    predicted, observed = steps.corners()
     # CORP (Dimitriadis et al. 2021) compares three forecasts: the scores, the scores recalibrated,
     # and the prevalence. The second is the best, so only rounding can make a difference negative.
-    score, recalibrated, uncertainty = brier(p), brier(levels), share * (1 - share)
-    # xlogy takes 0·log(0) as 0, so a right 0 or 1 costs nothing.
-    log_likelihood = float((special.xlogy(pos, p) + special.xlog1py(neg, -p)).sum())
-    intercept, line, notes = _intercept_and_slope(p, pos, neg)
+    score, log_likelihood, mean_prediction = data.total(_scores).tolist()
+    recalibrated, uncertainty = _brier(steps.levels, steps.pos, steps.neg), share * (1 - share)
+    # A wrong 0 or 1 makes the likelihood 0 whatever the fit.
+    is_hopeless = math.isinf(log_likelihood)
+    intercept, line, notes = (
+        _Fits(notes=(_CERTAIN_AND_WRONG,)) if is_hopeless else _intercept_and_slope(data)
+    )
     return Calibration(
         brier=score,
         log_loss=0.0 - log_likelihood,  # A bare minus would turn 0.0 into -0.0.
@@ -321,12 +351,14 @@ def calibration(counts: ScoreCounts, *, prevalence: Prevalence = None) -> Calibr
         miscalibration=max(score - recalibrated, 0.0),
         discrimination=max(uncertainty - recalibrated, 0.0),
         uncertainty=uncertainty,
-        mean_prediction=dot(pos + neg, p),
+        mean_prediction=mean_prediction,
         prevalence=share,
-        predicted=p[corners],
-        observed=levels[corners],
+        predicted=predicted,
+        observed=observed,
         notes=notes,
-        _precision=calibration_intervals.precision_of(sample, stated, intercept, line),
+        _precision=calibration_intervals.precision_of(
+            sample, stated, mean_prediction, intercept, line
+        ),
     )
 
 

@@ -4,23 +4,29 @@ Each figure is, to first order, a weighted mean of one value for each case: its 
 """
 
 import math
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from scipy import special
 
 from cutwise._analyse.design import design_of
 from cutwise._analyse.proportions import Proportion
-from cutwise._analyse.variance import bessel
-from cutwise._base.arrays import Floats, divide, dot
+from cutwise._analyse.variance import ByClass, Influence, bessel
+from cutwise._base.arrays import Bools, Floats, divide, dot
 from cutwise._base.estimate import Estimate
 from cutwise._base.fields import Fields
 from cutwise._base.messages import Message
+from cutwise._count.ranges import Block
+from cutwise._count.scale import Scale
 from cutwise._count.sorted_counts import SortedCounts
 
+T = TypeVar("T")
 Figure: TypeAlias = Literal["observed_expected", "intercept", "slope", "brier"]
 FIGURES: tuple[Figure, ...] = get_args(Figure)
 
+_OUTCOMES = np.array([[1.0], [0.0]])
 _AMPLE = 100  # Cases of each class (Vergouwe et al. 2005). With fewer, misfit goes unseen.
 _MISFIT_Z = 1.645  # One-sided, at 5%.
 _STEPS = np.sinh(np.linspace(-3.5, 3.5, 57))  # From the intercept, in standard errors.
@@ -45,108 +51,195 @@ class Precision(NamedTuple):
     """The intercept's score statistic at each of `_STEPS`. Empty where Wald's interval serves."""
 
 
-class _Rows:
-    """The cases, weighted to have a total mass of 1 at the prevalence."""
+class _Scores(NamedTuple):
+    """A block's probabilities. Arrays with two rows have the positives' and the negatives'."""
+
+    p: Floats
+    mass: Floats
+    """Weighted to have a total of 1 at the prevalence."""
+
+    @property
+    def is_inner(self) -> Bools:
+        """A right 0 or 1 tells nothing of either coefficient."""
+        return (self.p > 0) & (self.p < 1)
+
+    @property
+    def logits(self) -> Floats:
+        logits: Floats = special.logit(np.where(self.is_inner, self.p, 0.5))
+        return logits
+
+
+_Values: TypeAlias = Callable[[_Scores], Floats]
+"""A value for a positive and for a negative at each score."""
+
+
+def _on_scores(scale: Scale, factors: Floats, kernel: Callable[[_Scores], T], block: Block) -> T:
+    p = scale.scores(block.keys).astype(np.float64)
+    return kernel(_Scores(p, np.array([block.pos, block.neg]) * factors[:, None]))
+
+
+def _as_rows(values: _Values, scores: _Scores) -> tuple[Floats, Floats]:
+    u, v = np.broadcast_to(values(scores), scores.mass.shape)
+    return u, v
+
+
+class _Fit(NamedTuple):
+    """A logistic curve, and the feature whose coefficient is in question."""
+
+    constant: float
+    slope: float
+    centre: float | None = None
+    """For the slope: the feature is the logit less this. For the intercept it is 1."""
+    information: float = 1.0
+
+    def fitted(self, scores: _Scores) -> Floats:
+        curve = special.expit(self.constant + self.slope * scores.logits)
+        return np.where(scores.is_inner, curve, scores.p)
+
+    def lever(self, scores: _Scores) -> Floats:
+        feature = np.ones(len(scores.p)) if self.centre is None else scores.logits - self.centre
+        return feature / self.information
+
+    def curvatures(self, scores: _Scores) -> list[float]:
+        """The sums of p(1 - p) times the lever's powers 0, 1 and 2."""
+        fitted, lever = self.fitted(scores), self.lever(scores)
+        weights = scores.mass.sum(axis=0) * fitted * (1 - fitted)
+        return [weights.sum(), dot(weights, lever), dot(weights, lever**2)]
+
+    def influence(self, scores: _Scores) -> Floats:
+        return self.lever(scores) * (_OUTCOMES - self.fitted(scores))
+
+    def excess(self, scores: _Scores) -> Floats:
+        fitted = self.fitted(scores)
+        excess: Floats = self.influence(scores) ** 2 - self.lever(scores) ** 2 * fitted * (
+            1 - fitted
+        )
+        return excess
+
+    def by_model(self, scores: _Scores) -> Floats:
+        """Each class's sums of influence and of its square, if the fitted chances were true."""
+        fitted, own = self.fitted(scores), self.influence(scores)
+        mass = scores.mass.sum(axis=0) * np.array([fitted, 1 - fitted])
+        return np.array([(mass * own).sum(axis=1), (mass * own**2).sum(axis=1)])
+
+    def greatest_move(self, units: Floats, scores: _Scores) -> float:
+        moves = abs(self.influence(scores)) * units[:, None]
+        return float(moves[:, self.fitted(scores) % 1 > 0].max(initial=0))
+
+    def shifts(self, steps: Floats, scores: _Scores) -> list[float]:
+        """How far the expected share moves with each step in the constant."""
+        mass, logits = scores.mass.sum(axis=0) * scores.is_inner, scores.logits + self.constant
+        fitted = special.expit(logits)
+        return [dot(mass, special.expit(logits + step) - fitted) for step in steps]
+
+
+class _Cases:
+    """The sample, at the prevalence."""
 
     def __init__(self, sample: SortedCounts, stated: float | None) -> None:
-        rows, self.design = sample.rows(), design_of(sample)
-        self.is_stated, self.cluster = stated is not None, rows.cluster
-        self.y, self.p = rows.positive, sample.scale.scores(rows.keys).astype(np.float64)
-        share = stated or sample.prevalence
-        self.shares = share, 1 - share
-        factor = np.where(self.y, share / sample.pos.mass, (1 - share) / sample.neg.mass)
-        self.cases, self.mass = rows.cases(), rows.mass() * factor
-        sizes = self.design.effective_sizes()
-        self.units = share / sizes.pos, (1 - share) / sizes.neg
+        self.sample, self.design, self.is_stated = sample, design_of(sample), stated is not None
+        share, sizes = stated or sample.prevalence, self.design.effective_sizes()
+        self.shares = np.array([share, 1 - share])
+        self.units = self.shares / sizes
+        factors = self.shares / [sample.pos.mass, sample.neg.mass]
+        self._on_scores = partial(_on_scores, sample.scale, factors)
         is_plain = self.design.is_exact(across_classes=True) and stated is None
         self.is_ample = is_plain and min(sizes) >= _AMPLE
 
-    def variance(self, influence: Floats) -> float:
+    def fold(self, kernel: Callable[[_Scores], T]) -> list[T]:
+        return self.sample.fold(partial(self._on_scores, kernel))
+
+    def total(self, kernel: Callable[[_Scores], Floats | list[float]]) -> Floats:
+        sums: Floats = np.array(self.fold(kernel)).sum(axis=0)
+        return sums
+
+    def variance(self, values: _Values) -> float:
         """The sandwich. A stated prevalence fixes each class's mass, so each is centred apart."""
-        centre: float | Floats = dot(self.mass, influence)
-        if self.is_stated:
-            of_pos = dot(self.mass * self.y, influence)
-            centre = np.where(self.y, of_pos / self.shares[0], (centre - of_pos) / self.shares[1])
-        terms = self.mass * (influence - centre)
-        if self.cluster is None:
-            return dot(terms / self.cases, terms)
-        by_cluster = np.bincount(self.cluster, terms)
-        return dot(by_cluster, by_cluster) * bessel(len(by_cluster))
+        influence = Influence.of(self.sample, partial(self._on_scores, partial(_as_rows, values)))
+        centres = influence.means(self.sample)
+        if not self.is_stated:
+            centres = ByClass(*[float(self.shares @ centres)] * 2)
+        squares = float(self.shares @ self.design.products(influence, centres) @ self.shares)
+        if not self.sample.n_clusters:
+            return squares
+        return max(squares, 0.0) * bessel(self.sample.n_clusters)
 
-    def of_coefficient(self, fitted: Floats, feature: Floats) -> tuple[float, bool]:
-        """A logistic coefficient's variance, and whether the outcomes say that the model's is low.
-
-        `feature` is already centred on the model's other terms.
-        """
-        lever = feature / dot(self.mass * fitted * (1 - fitted), feature**2)
-        influence = lever * (self.y - fitted)
-        sandwich = self.variance(influence)
+    def of_coefficient(self, fit: _Fit) -> tuple[float, bool]:
+        """A coefficient's variance, and whether the outcomes say that the model's is too low."""
+        if fit.centre is not None:  # Centred on the model's other term.
+            weight, total, _ = self.total(fit.curvatures)
+            fit = fit._replace(centre=total / weight)
+        fit = fit._replace(information=self.total(fit.curvatures)[2])
+        sandwich = self.variance(fit.influence)
 
         # What that would be if each case were positive with its fitted chance: for plain cases,
         # the inverse of the information.
-        by_model = 0.0
-        outcomes = (fitted, 1 - fitted), (1 - fitted, -fitted)
-        for (chance, residual), unit, share in zip(outcomes, self.units, self.shares, strict=True):
-            mass, own = self.mass * chance, lever * residual
-            by_model += unit * (dot(mass, own**2) - self.is_stated * dot(mass, own) ** 2 / share)
+        totals, squares = self.total(fit.by_model)
+        by_model = float(self.units @ (squares - self.is_stated * totals**2 / self.shares))
         if not self.is_ample:  # With one more case, of the kind that would move it most.
-            moves = lever * np.maximum(self.units[0] * (1 - fitted), self.units[1] * fitted)
-            return max(by_model, sandwich) + float(
-                (moves[fitted % 1 > 0] ** 2).max(initial=0)
-            ), False
+            move = max(self.fold(partial(fit.greatest_move, self.units)))
+            return max(by_model, sandwich) + move**2, False
 
-        # White's (1982) information matrix test: the two differ by the mean of these, over n.
-        n, excess = self.cases.sum(), influence**2 - lever**2 * fitted * (1 - fitted)
-        std_error = math.sqrt(self.variance(excess)) / n
+        # White's (1982) information matrix test: the two differ by the mean of the excess, over n.
+        std_error = math.sqrt(self.variance(fit.excess)) / self.sample.n
         misfit = sandwich - by_model > _MISFIT_Z * std_error + 1e-9 * by_model
         return sandwich if misfit else by_model, misfit
 
+    def score_statistics(self, fit: _Fit, std_error: float) -> list[float]:
+        """How far the expected share moves with the intercept, in the observed share's errors.
 
-def _scores(mass: Floats, logits: Floats, std_error: float) -> list[float]:
-    """How far the expected share moves with the intercept, in the observed share's errors.
+        Wald's interval takes that to be a straight line, which it is not if the predictions lie far
+        apart.
+        """
+        scale = std_error * self.total(fit.curvatures)[0]
+        moves: list[float] = (self.total(partial(fit.shifts, _STEPS * std_error)) / scale).tolist()
+        return moves
 
-    Wald's interval takes that to be a straight line, which it is not if the predictions lie far
-    apart.
-    """
-    fitted = special.expit(logits)
-    scale = std_error * dot(mass, fitted * (1 - fitted))
-    moved = (special.expit(logits + step * std_error) - fitted for step in _STEPS)
-    return [dot(mass, own) / scale for own in moved]
+
+def _squared_error(scores: _Scores) -> Floats:
+    errors: Floats = (_OUTCOMES - scores.p) ** 2
+    return errors
+
+
+def _prediction(scores: _Scores) -> Floats:
+    return scores.p
+
+
+def _observed_share(observed: float, expected: float, scores: _Scores) -> Floats:
+    """The influence on O / (O + E), whose odds are the ratio."""
+    influence: Floats = (_OUTCOMES * expected - scores.p * observed) / (observed + expected) ** 2
+    return influence
 
 
 def precision_of(
-    sample: SortedCounts, stated: float | None, intercept: float, line: tuple[float, float]
+    sample: SortedCounts,
+    stated: float | None,
+    expected: float,
+    intercept: float,
+    line: tuple[float, float],
 ) -> Fields:
     """`intercept` is that with the slope held at 1, and `line` both terms of the free fit."""
-    rows = _Rows(sample, stated)
-    y, p, mass = rows.y, rows.p, rows.mass
-    observed, expected = rows.shares[0], dot(mass, p)
+    cases = _Cases(sample, stated)
     variances = {
-        "brier": rows.variance((y - p) ** 2),
-        "expected": rows.variance(p),
-        # Of O / (O + E), whose odds are the ratio.
-        "observed_share": rows.variance((y * expected - p * observed) / (observed + expected) ** 2),
+        "brier": cases.variance(_squared_error),
+        "expected": cases.variance(_prediction),
+        "observed_share": cases.variance(partial(_observed_share, cases.shares[0], expected)),
     }
-    is_inner = (p > 0) & (p < 1)  # A right 0 or 1 tells nothing of either coefficient.
-    logits, misfits = special.logit(np.where(is_inner, p, 0.5)), []
-    for name, (constant, slope) in ("intercept", (intercept, 1.0)), ("slope", line):
+    fits, misfits = {"intercept": _Fit(intercept, 1.0), "slope": _Fit(*line, centre=0.0)}, []
+    for name, fit in fits.items():
         variances[name] = math.nan
-        if math.isfinite(constant) and math.isfinite(slope):
-            fitted = np.where(is_inner, special.expit(constant + slope * logits), y)
-            feature = np.ones(len(p))
-            if name == "slope":
-                feature = logits - np.average(logits, weights=mass * fitted * (1 - fitted))
-            variances[name], misfit = rows.of_coefficient(fitted, feature)
+        if math.isfinite(fit.constant) and math.isfinite(fit.slope):
+            variances[name], misfit = cases.of_coefficient(fit)
             if misfit:
                 misfits.append(name)
-    design = rows.design
-    df = math.inf if rows.is_ample else max(min(design.effective_sizes()) - 1, 1)
+    design = cases.design
+    df = math.inf if cases.is_ample else max(min(design.effective_sizes()) - 1, 1)
     notes = list(design.interval_notes())
     scores, std_error = [], math.sqrt(variances["intercept"])
-    if not rows.is_ample and std_error > _NEARLY_LINEAR:
-        scores = _scores(mass * is_inner, logits + intercept, std_error)
-    unit = max(rows.units)
-    return Precision(variances, unit, df, rows.is_stated, misfits, notes, scores)._asdict()
+    if not cases.is_ample and std_error > _NEARLY_LINEAR:
+        scores = cases.score_statistics(fits["intercept"], std_error)
+    unit = float(cases.units.max())
+    return Precision(variances, unit, df, cases.is_stated, misfits, notes, scores)._asdict()
 
 
 def _beta_limits(mean: float, variance: float, unit: float, tail: float) -> tuple[float, float]:

@@ -3,16 +3,15 @@
 import math
 from collections.abc import Collection
 from dataclasses import field
-from itertools import combinations
-from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias, get_args
+from typing import ClassVar, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from scipy import special
 
-from cutwise._analyse import regression
-from cutwise._analyse.regression import MassesByScore
+from cutwise._analyse.calibrator_fits import Axis, features_of, smooth, stepped
+from cutwise._analyse.regression import AtPrevalence
 from cutwise._base import options, saved, text
-from cutwise._base.arrays import Array, Bools, Floats, Values
+from cutwise._base.arrays import Array, Floats, Values
 from cutwise._base.display import Part
 from cutwise._base.errors import InputError, warn
 from cutwise._base.fields import Fields
@@ -34,36 +33,6 @@ _FLAT = Message(
     "The calibrator gives every score the same probability: the scores are useless, or they point "
     "the other way.",
 )
-_FAR = 1e4  # In spans from the 10% to the 90% point. A score beyond this counts as infinite.
-_LARGEST_Z = 1e100  # Finite, so that a slope of 0 times z is 0 and not NaN.
-
-
-class Axis(NamedTuple):
-    """How a score becomes the z that a smooth calibrator works on. z rises towards positive."""
-
-    log_odds: bool
-    low: float
-    high: float
-    """Scores are clipped to this range: the outermost finite z, if the sample went beyond."""
-    centre: float
-    scale: float
-
-    def __call__(self, scores: Floats) -> Floats:
-        scores = np.clip(scores, self.low, self.high)
-        if self.log_odds:
-            scores = special.logit(scores)
-        with np.errstate(over="ignore"):
-            z = (scores - self.centre) / self.scale
-        clipped: Floats = np.clip(z, -_LARGEST_Z, _LARGEST_Z)
-        return clipped
-
-
-def _features(method: CalibratorMethod, z: Floats) -> list[Floats]:
-    """What the log-odds of a positive are linear in."""
-    if method == "logistic":
-        return [z]
-    # Kull et al. (2017): ln(s) and -ln(1 - s), where s = expit(z).
-    return [special.log_expit(z), -special.log_expit(-z)]
 
 
 @result
@@ -125,7 +94,7 @@ class Calibrator(Saved):
         if self._axis is None:
             assert self._knots is not None
             return np.clip(np.interp(values, self._knots, self._values), 0, 1)
-        features = _features(self.method, self._axis(values))
+        features = features_of(self.method, self._axis(values))
         logits, *slopes = self._values  # Starting from the intercept.
         for slope, feature in zip(slopes, features, strict=True):
             logits = logits + slope * feature
@@ -216,124 +185,6 @@ def _saved_curve(record: Record, method: CalibratorMethod) -> tuple[Floats, Axis
     return values, axis
 
 
-def _not_far_out(scores: Floats, finite: Bools) -> Bools:
-    """A score such as 1e300 would squeeze all the others into one z."""
-    lower, upper = np.quantile(scores[finite], [0.1, 0.9], method="nearest").tolist()
-    reach = _FAR * (upper - lower)
-    near: Bools = (scores >= lower - reach) & (scores <= upper + reach)
-    return near
-
-
-def _two_around(scores: Floats, *, log_odds: bool) -> Floats:
-    """Stand-ins for one inner score or none, which keep the ends apart from what lies between."""
-    middle = float(scores[0]) if len(scores) else 0.5
-    if log_odds:
-        return np.array([middle / 2, (1 + middle) / 2])
-    return np.array([middle - 1 - abs(middle), middle + 1 + abs(middle)])
-
-
-def _axis(data: MassesByScore, *, log_odds: bool, sign: int) -> Axis:
-    """The scores' log-odds, or else the scores standardised. The inner ones have a finite z."""
-    low, high = (0.0, 1.0) if log_odds else (-math.inf, math.inf)
-    inner = (data.scores > low) & (data.scores < high)
-    if not log_odds and inner.sum() > 10:
-        inner &= _not_far_out(data.scores, inner)
-    scores, mass = data.scores[inner], (data.pos + data.neg)[inner]
-    if len(scores) < 2:
-        scores, mass = _two_around(scores, log_odds=log_odds), np.ones(2)
-    outer = data.scores[~inner]
-    if (outer < scores.min()).any():
-        low = float(scores.min())
-    if (outer > scores.max()).any():
-        high = float(scores.max())
-    if log_odds:
-        return Axis(log_odds, low, high, centre=0.0, scale=sign)
-    size = float(abs(scores).max())  # Dividing by it keeps the squares from overflowing.
-    mean = np.average(scores / size, weights=mass)
-    spread = math.sqrt(np.average((scores / size - mean) ** 2, weights=mass)) or 1.0
-    return Axis(log_odds, low, high, centre=float(mean) * size, scale=sign * spread * size)
-
-
-def _median(mass: Floats) -> int:
-    """The position at which half of the mass is reached."""
-    running = np.cumsum(mass)
-    return int(np.searchsorted(running, running[-1] / 2))
-
-
-def _softened(sample: SortedCounts, data: MassesByScore, share: float) -> tuple[Floats, Floats]:
-    """The classes at the prevalence, with half a case of the wrong class in the middle of each.
-
-    That keeps a fit finite on separable data. Platt softens every label instead, which lets one
-    extreme score, or the weights of a low prevalence, flatten the fit.
-    """
-    pos, neg = data.pos * (share / sample.pos.mass), data.neg * ((1 - share) / sample.neg.mass)
-    # Half a case of the class whose cases weigh less at this prevalence.
-    half = min(share / sample.pos.effective, (1 - share) / sample.neg.effective) / 2
-    # A class's middle is taken among its cases beyond the other's median, if it has any there.
-    position = np.arange(len(pos))
-    above = pos * (position > _median(neg))
-    below = neg * (position < _median(pos))
-    among_pos = _median(above if above.any() else pos)
-    among_neg = _median(below if below.any() else neg)
-    neg[among_pos] += half
-    pos[among_neg] += half
-    return pos, neg
-
-
-def _rising_fit(features: list[Floats], pos: Floats, neg: Floats) -> tuple[Floats, float]:
-    """The best fit with no negative slope: the best among those that hold some slopes at 0."""
-    fits = []
-    for n_free in range(len(features), -1, -1):  # The intercept alone always serves.
-        for free in combinations(range(len(features)), n_free):
-            fit, loss = regression.logistic([features[i] for i in free], pos, neg)
-            intercept, free_slopes = fit[0], fit[1:]
-            if (free_slopes >= 0).all():
-                slopes = np.zeros(len(features))
-                slopes[list(free)] = free_slopes
-                fits.append((np.append(intercept, slopes), loss))
-        if fits:
-            break
-    return min(fits, key=lambda fit: fit[1])
-
-
-def _smooth(
-    sample: SortedCounts, data: MassesByScore, method: CalibratorMethod, share: float
-) -> tuple[Floats, Axis]:
-    """The intercept and slopes, on whichever axis gives the least loss."""
-    pos, neg = _softened(sample, data, share)
-    are_probabilities = data.scores.min() >= 0 and data.scores.max() <= 1
-    if not are_probabilities:
-        log_odds_to_try = [False]
-    elif method == "beta":  # It is defined on probabilities (Kull et al. 2017).
-        log_odds_to_try = [True]
-    else:
-        log_odds_to_try = [True, False]
-    sign = -1 if sample.scale.lower_is_positive else 1
-    fits = []
-    for log_odds in log_odds_to_try:
-        axis = _axis(data, log_odds=log_odds, sign=sign)
-        coefficients, loss = _rising_fit(_features(method, axis(data.scores)), pos, neg)
-        fits.append((loss, coefficients, axis))
-    _, coefficients, axis = min(fits, key=lambda fit: fit[0])
-    return coefficients, axis
-
-
-def _stepped(sample: SortedCounts, data: MassesByScore, share: float) -> tuple[Floats, Floats]:
-    """Probabilities at ascending knots. Infinite scores get knots at the largest doubles."""
-    knots, cell = np.unique(np.nan_to_num(data.scores), return_inverse=True)
-    pos = np.bincount(cell, data.pos).astype(np.float64)
-    neg = np.bincount(cell, data.neg).astype(np.float64)
-    is_reversed = sample.scale.lower_is_positive
-    if is_reversed:  # The regression rises from the least positive score.
-        knots, pos, neg = knots[::-1], pos[::-1], neg[::-1]
-    levels, corners = regression.isotonic(
-        pos * (share / sample.pos.mass), neg * ((1 - share) / sample.neg.mass)
-    )
-    if is_reversed:  # Interpolation needs the knots ascending.
-        corners = corners[::-1]
-    return levels[corners], knots[corners]
-
-
 def fit_calibrator(
     counts: ScoreCounts, *, method: CalibratorMethod = "logistic", prevalence: Prevalence = None
 ) -> Calibrator:
@@ -342,7 +193,7 @@ def fit_calibrator(
     Parameters
     ----------
     counts : ScoreCounts
-        From `tabulate`, in memory and with both classes.
+        From `tabulate`, with both classes.
     method : {"logistic", "isotonic", "beta"}, default "logistic"
         "logistic" fits a sigmoid to the score [1]_ or, for scores from 0 to 1, to their log-odds if
         that fits better. "beta" lets the two tails differ [2]_. "isotonic" fits any rising shape
@@ -393,20 +244,19 @@ def fitted(
     """`name` goes before any warning."""
     stated = options.prevalence(prevalence)
     options.choice(method, "method", METHODS)
-    data = regression.masses_by_score(sample, "a calibrator")
-    share = stated or sample.prevalence
+    data = AtPrevalence.of(sample, stated, "a calibrator")
     axis = knots = None
     if method == "isotonic":
-        values, knots = _stepped(sample, data, share)
+        values, knots = stepped(data)
         flat = values[0] == values[-1]
     else:
-        values, axis = _smooth(sample, data, method, share)
+        values, axis = smooth(data, method)
         flat = bool((values[1:] < 1e-12).all())
     if flat:
         warn(about(name, _FLAT))
     return Calibrator(
         method=method,
-        prevalence=share,
+        prevalence=data.share,
         lower_is_positive=sample.scale.lower_is_positive,
         n_pos=sample.pos.n,
         n_neg=sample.neg.n,

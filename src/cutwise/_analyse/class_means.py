@@ -7,7 +7,7 @@ and Donner 2008), with the covariances added.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,87 +16,67 @@ from scipy import special
 
 from cutwise._analyse import areas
 from cutwise._analyse.area_intervals import unseen_share
-from cutwise._analyse.design import ByClass, design_of
-from cutwise._analyse.variance import ClassMoments, bessel
+from cutwise._analyse.design import design_of
+from cutwise._analyse.variance import ByClass, bessel, residuals
 from cutwise._base.arrays import Floats, dot
 from cutwise._base.estimate import Estimate
+from cutwise._count.additions import Addition, Window, joined
 from cutwise._count.class_counts import ClassCounts
 from cutwise._count.ranges import Block
 from cutwise._count.sorted_counts import SortedCounts
+from cutwise._count.units import Term, by_unit, products_of
 
 AVERAGES = "macro", "weighted"
 AREAS = "auc", "average_precision"
 
 
-class _Term(NamedTuple):
-    """One class's area."""
+class _Class(NamedTuple):
+    """What the means need of one class. Lists have an entry for each of `AREAS`."""
 
-    estimate: Estimate
-    residuals: Floats
-    """What each unit adds to its error."""
-    shares: Floats
-    """Each unit's share of its positives."""
-    optimism: float = 0.0
-
-
-class _Mean:
-    """Sums over the classes, so that memory does not grow with their number."""
-
-    def __init__(self, copies: Floats | float) -> None:
-        self.copies = copies
-        self.weight = self.total = self.optimism = 0.0
-        self.below = self.above = self.own_variances = 0.0
-        self.residuals: Floats = np.zeros(1)
-        self.shares: Floats = np.zeros(1)
-        self.valued_shares: Floats = np.zeros(1)
-
-    def _squares(self, of_units: Floats) -> float:
-        """A row that stands for f independent cases gives each of them 1/f of its sum."""
-        return dot(of_units, of_units / self.copies)
-
-    def add(self, weight: float, term: _Term) -> None:
-        own = term.estimate
-        # A class that is too small for an interval could have any area.
-        low, high = (0.0, 1.0) if math.isnan(own.low) else (own.low, own.high)
-        self.weight += weight
-        self.total += weight * own.value
-        self.optimism += weight * term.optimism
-        self.below += (weight * (own.value - low)) ** 2
-        self.above += (weight * (high - own.value)) ** 2
-        self.own_variances += weight**2 * self._squares(term.residuals)
-        self.residuals = self.residuals + weight * term.residuals
-        self.shares = self.shares + weight * term.shares
-        self.valued_shares = self.valued_shares + weight * own.value * term.shares
-
-    def estimate(
-        self, confidence: float, n_units: float, notes: tuple[str, ...], *, by_size: bool
-    ) -> Estimate:
-        value, residuals = self.total / self.weight, self.residuals
-        if by_size:  # The weights are estimates too: each positive pulls towards its class's area.
-            residuals = residuals + self.valued_shares - value * self.shares
-        variance = self._squares(residuals)
-        t = float(special.stdtrit(max(n_units - 1, 1), (1 - confidence) / 2))
-        covariances = t**2 * max(0.0, variance - self.own_variances)
-        low = value - (math.sqrt(self.below + covariances) + self.optimism) / self.weight
-        high = value + math.sqrt(self.above + covariances) / self.weight
-        # A kind of case that the sample lacks may fail in all its labels at once, and no covariance
-        # shows that. The positives are worth Kish's effective number of units.
-        absent = unseen_share(self.weight**2 / self._squares(self.shares), confidence)
-        low, high = min(low, value * (1 - absent)), max(high, value + (1 - value) * absent)
-        std_error = math.sqrt(variance) / self.weight
-        return Estimate(value, max(low, 0.0), min(high, 1.0), std_error, "mover", confidence, notes)
+    name: object
+    prevalence: float
+    estimates: list[Estimate]
+    variances: list[float]
+    """Each area's own, as the sum of its units' squared errors."""
+    optimism: list[float]
+    errors: list[Callable[[Block], Addition]]
+    """What each unit adds to each area's error, and then its share of the class's positives."""
 
 
-def _residuals(
-    sample: SortedCounts, parts: ClassMoments, centres: ByClass, sizes: ByClass
-) -> Floats:
-    """Each unit's influence on an area, scaled by Bessel's correction within each class."""
-    total = np.zeros(sample.n_clusters)
-    for part, cases, centre, n in zip(parts, (sample.pos, sample.neg), centres, sizes, strict=True):
-        assert part.clusters is not None
-        masses, sums = part.clusters
-        total += (sums - centre * masses) * (math.sqrt(bessel(max(n, 2))) / cases.mass)
-    return total
+def _mean(
+    classes: Sequence[_Class],
+    weights: Floats,
+    area: int,
+    squares: tuple[float, float],
+    n_units: float,
+    notes: tuple[str, ...],
+) -> Estimate:
+    """`squares` are the sums of those of the units' errors, and of their shares of positives."""
+    variance, of_shares = squares
+    own = [one.estimates[area] for one in classes]
+    confidence, values = own[0].confidence, np.array([one.value for one in own])
+    # A class that is too small for an interval could have any area.
+    lows = np.nan_to_num([one.low for one in own], nan=0.0)
+    highs = np.nan_to_num([one.high for one in own], nan=1.0)
+    value = _weighted_mean(values, weights)
+    below, above = (dot(weights**2, (values - limits) ** 2) for limits in (lows, highs))
+    own_variances = dot(weights**2, np.array([one.variances[area] for one in classes]))
+    optimism = dot(weights, np.array([one.optimism[area] for one in classes]))
+
+    t = float(special.stdtrit(max(n_units - 1, 1), (1 - confidence) / 2))
+    covariances, total = t**2 * max(0.0, variance - own_variances), float(weights.sum())
+    low = value - (math.sqrt(below + covariances) + optimism) / total
+    high = value + math.sqrt(above + covariances) / total
+    # A kind of case that the sample lacks may fail in all its labels at once, and no covariance
+    # shows that. The positives are worth Kish's effective number of units.
+    absent = unseen_share(total**2 / of_shares, confidence)
+    low, high = min(low, value * (1 - absent)), max(high, value + (1 - value) * absent)
+    std_error = math.sqrt(variance) / total
+    return Estimate(value, max(low, 0.0), min(high, 1.0), std_error, "mover", confidence, notes)
+
+
+def _weighted_mean(values: Floats, weights: Floats) -> float:
+    return math.fsum(weights * values) / math.fsum(weights)
 
 
 def _precision_of_the_others(own: float, if_alone: float, block: Block) -> float:
@@ -116,20 +96,44 @@ def _optimism(sample: SortedCounts, area: float) -> float:
     return max(0.0, area - math.fsum(sample.fold(kernel)) / sample.pos.mass)
 
 
-def _terms(sample: SortedCounts, sizes: ByClass, own: Mapping[str, Estimate]) -> dict[str, _Term]:
-    auc, (of_auc,) = areas.roc_influence(sample)
-    precision, _, (of_precision,) = areas.pr_influence(sample, None, [])
-    assert of_auc[0].clusters is not None
-    shares = of_auc[0].clusters[0] / sample.pos.mass
-    return {
-        "auc": _Term(own["auc"], _residuals(sample, of_auc, ByClass(auc, auc), sizes), shares),
-        "average_precision": _Term(
-            own["average_precision"],
-            _residuals(sample, of_precision, ByClass(precision, 0.0), sizes),
-            shares,
-            _optimism(sample, precision),
-        ),
-    }
+def _is_positive(block: Block) -> tuple[Floats, Floats]:
+    return np.ones(len(block.keys)), np.zeros(len(block.keys))
+
+
+def _class(name: object, sample: SortedCounts, own: Mapping[str, Estimate]) -> _Class:
+    design = design_of(sample)
+    auc, of_auc = areas.roc_influence(sample)
+    precision, _, of_precision = areas.pr_influence(sample, None, [])
+    # Bessel's correction, within each class.
+    scales = np.sqrt([bessel(max(n, 2)) for n in design.units_in_classes()])
+    factors = ByClass(scales[0] / sample.pos.mass, scales[1] / sample.neg.mass)
+    are_clusters, variances, errors = design.unit == "cluster", [], []
+    for influence, centres in (of_auc, ByClass(auc, auc)), (of_precision, ByClass(precision, 0.0)):
+        variances.append(float(scales @ design.products(influence, centres) @ scales))
+        errors.append(partial(residuals, influence.at_scores, centres, factors, are_clusters))
+    shares = ByClass(1 / sample.pos.mass, 0.0)
+    errors.append(partial(residuals, _is_positive, ByClass(0.0, 0.0), shares, are_clusters))
+    estimates, optimism = [own[area] for area in AREAS], [0.0, _optimism(sample, precision)]
+    return _Class(name, sample.prevalence, estimates, variances, optimism, list(errors))
+
+
+def _numbered(first: int, kernels: Sequence[Callable[[Block], Addition]], block: Block) -> Addition:
+    """Each kernel's values in a column of its own. Zeros need not travel."""
+    parts = []
+    for column, kernel in enumerate(kernels, first):
+        units, _, values = kernel(block)
+        own = Addition(units, np.full(len(units), column, np.int32), values)
+        parts.append(own if values.all() else own.take(np.flatnonzero(values)))
+    return joined(parts)
+
+
+def _squares(coefficients: Floats, window: Window) -> Floats:
+    """For each row of coefficients, the sum over units of that combination of columns, squared."""
+    sums = np.zeros((len(coefficients), len(window.ids)))
+    for units, columns, values in window.additions:
+        for own, of_columns in zip(sums, coefficients, strict=True):
+            np.add.at(own, units, of_columns[columns] * values)
+    return products_of(sums).diagonal()
 
 
 def class_means(
@@ -140,17 +144,32 @@ def class_means(
         nan = math.nan
         undefined = Estimate(nan, nan, nan, nan, "undefined", confidence)
         return {average: dict.fromkeys(AREAS, undefined) for average in AVERAGES}
-    means = {kind: {area: _Mean(counts._copies_of_units) for area in AREAS} for kind in AVERAGES}
-    for name, own in estimates.items():
-        sample, design = counts._by_unit(name), design_of(counts[name]._sorted)
-        for area, term in _terms(sample, design.units_in_classes(), own).items():
-            means["macro"][area].add(1.0, term)
-            means["weighted"][area].add(sample.prevalence, term)
-    notes = design.interval_notes()
+    classes = [_class(name, counts._by_unit(name), own) for name, own in estimates.items()]
+    weights = {"macro": np.ones(len(classes))}
+    weights["weighted"] = np.array([one.prevalence for one in classes])
+
+    # For each average, three sums over the classes: each area's error, and the share of positives.
+    coefficients = np.array([np.eye(3)[:, None] * weights[kind][:, None] for kind in AVERAGES])
+    for area in range(len(AREAS)):
+        # The sizes are estimates too: each positive pulls that mean towards its class's area.
+        values, sizes = (
+            np.array([one.estimates[area].value for one in classes]),
+            weights["weighted"],
+        )
+        coefficients[1, area, :, 2] = sizes * (values - _weighted_mean(values, sizes))
+    terms = (
+        Term(counts._by_unit(one.name), partial(_numbered, 3 * i, one.errors))
+        for i, one in enumerate(classes)
+    )
+    found = by_unit(terms, 6, partial(_squares, coefficients.reshape(6, -1)))
+    squares = np.sum(found, axis=0).reshape(2, 3).tolist()
+
+    design = design_of(counts[classes[0].name]._sorted)
+    n_units, notes = design.n_units, design.interval_notes()
     return {
         kind: {
-            area: mean.estimate(confidence, design.n_units, notes, by_size=kind == "weighted")
-            for area, mean in own.items()
+            name: _mean(classes, weights[kind], area, (own[area], own[2]), n_units, notes)
+            for area, name in enumerate(AREAS)
         }
-        for kind, own in means.items()
+        for kind, own in zip(AVERAGES, squares, strict=True)
     }

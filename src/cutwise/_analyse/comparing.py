@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple, SupportsFloat, TypeAlias, get_args
 
 import numpy as np
@@ -13,19 +14,20 @@ from cutwise._analyse.bootstrap import require_callable
 from cutwise._analyse.comparison import Comparison
 from cutwise._analyse.design import design_of
 from cutwise._analyse.difference import difference_of
-from cutwise._analyse.paired_bootstrap import Ranked, compare_statistic, rows_of_score
+from cutwise._analyse.paired_bootstrap import compare_statistic
 from cutwise._analyse.resampling import MOST_RESAMPLES
-from cutwise._analyse.variance import row_moments
+from cutwise._analyse.variance import ByClass, residuals
 from cutwise._base import options, threads
-from cutwise._base.arrays import Floats, Seed, Values
+from cutwise._base.arrays import Seed, Values
 from cutwise._base.errors import InputError
 from cutwise._base.options import Missing
+from cutwise._count.additions import Window
+from cutwise._count.batches import Batched, InMemory, Units, View, score_views
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
 from cutwise._count.origin import Origin
-from cutwise._count.ranges import Rows
 from cutwise._count.sorted_counts import SortedCounts
+from cutwise._count.units import Term, by_unit, sums_of_products
 from cutwise._read.arrays import read_cases
-from cutwise._read.cases import Cases
 from cutwise._read.validation import DROP_ROWS
 
 ComparisonMethod: TypeAlias = Literal["adjusted", "delong"]
@@ -46,56 +48,71 @@ def _degrees_of_freedom(
 
 
 class Placed(NamedTuple):
-    """One score's part in a paired comparison. It serves for any partner on the same cases."""
+    """One score's part in a paired comparison. It serves for any partner counted with it."""
 
     sample: SortedCounts
     area: RocArea
-    rows: Rows
-    """In the cases' own order, as the placements are."""
-    placements: Floats
-    n_dropped: int
+
+    def placements(self, centre: float, factors: ByClass) -> Term:
+        sample = self.sample
+        at_scores = partial(areas.placements, sample.pos.mass, sample.neg.mass)
+        centres = ByClass(centre, centre)
+        return Term(
+            sample, partial(residuals, at_scores, centres, factors, bool(sample.n_clusters))
+        )
 
 
-def placed(cases: Cases, score: int, lower_is_positive: bool, pos_label: object) -> Placed:
-    """For the score at this position among the cases' scores."""
-    rows, scale = rows_of_score(cases, score, lower_is_positive)
-    sample, ranked, index = Ranked.of(rows, scale, Origin(pos_label))
-    ((of_pos, of_neg),) = sample.fold(
-        lambda block: areas.placements(block, sample.pos.mass, sample.neg.mass)
-    )
-    cells, placements = ranked.cells(), np.empty(len(index))
-    placements[index] = np.where(ranked.positive, of_pos[cells], of_neg[cells])
-    return Placed(sample, RocArea.of(sample), rows, placements, cases.n_dropped)
+def placed(cases: Batched, views: Sequence[View], units: Units = "shared") -> list[Placed]:
+    samples = cases.counted(views, units)
+    samples[0].require("a comparison")
+    each = threads.each if isinstance(cases, InMemory) else map
+    return list(map(Placed, samples, each(RocArea.of, samples)))
+
+
+def _largest_total(window: Window) -> float:
+    return float(abs(window.totals(2)).max(initial=0))
+
+
+def _place_alike(cases: Batched, views: Sequence[View], pair: Sequence[Placed]) -> bool:
+    """Whether every case has the same placement under both scores."""
+    a, b = placed(cases, views, "rows") if pair[0].sample.n_clusters else pair
+    pos, neg = 1 / a.sample.pos.heaviest, 1 / a.sample.neg.heaviest
+    terms = a.placements(0.0, ByClass(pos, neg)), b.placements(0.0, ByClass(-pos, -neg))
+    return max(by_unit(terms, 2, _largest_total)) <= 1e-12
 
 
 def compare_placed(
-    a: Placed, b: Placed, confidence: float, method: ComparisonMethod = "adjusted"
+    cases: Batched,
+    views: Sequence[View],
+    pair: Sequence[Placed],
+    confidence: float,
+    method: ComparisonMethod = "adjusted",
 ) -> Comparison:
     """Paired DeLong: the variance of the difference between each case's two placements."""
-    samples, differences = [a.sample, b.sample], a.placements - b.placements
+    a, b = pair
+    samples, pos, neg = [a.sample, b.sample], 1 / a.sample.pos.mass, 1 / a.sample.neg.mass
     # This is var(a) + var(b) - 2 cov(a, b) of DeLong et al. (1988), with nothing to cancel.
-    variance = design_of(a.sample).variance([row_moments(a.rows, differences)])
+    differences = (
+        a.placements(a.area.value, ByClass(pos, neg)),
+        b.placements(b.area.value, ByClass(-pos, -neg)),
+    )
+    products = sums_of_products(differences, 2)
+    variance = design_of(a.sample).variance_from(products)
     adjusted = method == "adjusted"
     df = math.inf  # The published test is normal.
     if adjusted:
         df = _degrees_of_freedom(samples, variance.df, published=df)
-    same = bool(abs(differences).max() <= 1e-12)
+    same = products.trace() <= 1e-24 and _place_alike(cases, views, pair)
     found = difference_of(
         samples, [a.area, b.area], variance.value, df, confidence, adjusted=adjusted, same=same
     )
-    return replace(found, n_dropped=a.n_dropped)
+    return replace(found, n_dropped=a.sample.n_dropped)
 
 
-def compare_cases(
-    cases: Cases,
-    pos_label: object,
-    directions: Sequence[bool],
-    confidence: float,
-    method: ComparisonMethod = "adjusted",
+def compare_views(
+    cases: Batched, views: Sequence[View], confidence: float, method: ComparisonMethod = "adjusted"
 ) -> Comparison:
-    """Of the cases' two scores."""
-    a, b = threads.each(lambda score: placed(cases, score, directions[score], pos_label), [0, 1])
-    return compare_placed(a, b, confidence, method)
+    return compare_placed(cases, views, placed(cases, views), confidence, method)
 
 
 def directions_of_two(lower_is_positive: object) -> list[bool]:
@@ -225,7 +242,8 @@ def compare(
         if_missing=None if options.drops(missing) else DROP_ROWS,
     )
     if statistic is None:
-        found = compare_cases(cases, reading.pos_label, directions, confidence, method)
+        views = score_views(directions, reading.pos_label)
+        found = compare_views(InMemory(cases), views, confidence, method)
     else:
         found = compare_statistic(
             cases,

@@ -18,8 +18,8 @@ from cutwise._base.fields import Columns
 from cutwise._base.options import Prevalence
 from cutwise._base.result import Result, result
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
-from cutwise._count.cuts import sides_at_each, sides_at_every_cut
-from cutwise._count.sorted_counts import SortedCounts
+from cutwise._count.cuts import MOST_CUTS_FETCHED, n_cuts, sides_at_each, sides_at_every_cut
+from cutwise._count.sorted_counts import SortedCounts, needs_memory
 
 _ROWS_SHOWN = 12
 
@@ -270,6 +270,8 @@ def threshold_table(
     confidence = options.share(confidence, "confidence")
     sample.require("a table of thresholds")
     if thresholds is None:
+        if not sample.is_in_memory and n_cuts(sample) > MOST_CUTS_FETCHED:
+            raise needs_memory(f"a table of over {MOST_CUTS_FETCHED:,} thresholds")
         keys, (called, rest) = sides_at_every_cut(sample)
         edges, values = keys.tolist(), _every_threshold(sample, keys)
     else:

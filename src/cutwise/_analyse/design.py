@@ -7,28 +7,23 @@ Frequencies need nothing here: a row with frequency k is counted as k independen
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from functools import partial
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from cutwise._analyse import variance
+from cutwise._analyse import cluster_cells, variance
 from cutwise._analyse.unseen_weights import unseen_weights
-from cutwise._analyse.variance import ClassMoments, Moments, Variance
-from cutwise._base.arrays import Array, Floats, dot
+from cutwise._analyse.variance import ByClass, ClassVariance, Influence, Variance
+from cutwise._base.arrays import Array, Floats
 from cutwise._base.messages import Message
-from cutwise._count.ranges import Masses
-from cutwise._count.scale import NOTHING, Scale
 from cutwise._count.sorted_counts import SortedCounts
+from cutwise._count.units import Term, cluster_sizes, sums_of_products
 
 Unit: TypeAlias = Literal["case", "cluster"]
 
 _WEIGHTED = Message("approximate_weights", "With sampling weights, intervals are approximate.")
 _CLUSTERED = Message("approximate_clusters", "With clusters, intervals are approximate.")
-
-
-class ByClass(NamedTuple):
-    pos: float
-    neg: float
 
 
 @dataclass(frozen=True)
@@ -113,31 +108,41 @@ class SamplingDesign:
 
     # Variance.
 
-    def variance(self, parts: Sequence[ClassMoments], centres: ByClass | None = None) -> Variance:
-        """From each block's influence. Class sizes are fixed, unless `centres` are given."""
-        pos, neg = [part[0] for part in parts], [part[1] for part in parts]
-        if centres is None:
-            centres = ByClass(
-                variance.mean(pos, self.sample.pos), variance.mean(neg, self.sample.neg)
-            )
-        return self._variance(pos, neg, centres)
+    def variance(self, influence: Influence, centres: ByClass | None = None) -> Variance:
+        """Class sizes are fixed, unless `centres` are given."""
+        return self.variance_from(self.products(influence, centres or influence.means(self.sample)))
 
-    def _variance(self, pos: list[Moments], neg: list[Moments], centres: ByClass) -> Variance:
+    def products(self, influence: Influence, centres: ByClass) -> Floats:
+        """Over units, the sums of squares and products of their errors in the classes' means."""
+        of_pos, of_neg = zip(*influence.parts, strict=True)
+        pos = variance.squares_about(centres.pos, of_pos) / self.sample.pos.mass**2
+        neg = variance.squares_about(centres.neg, of_neg) / self.sample.neg.mass**2
+        return np.array([[pos, 0.0], [0.0, neg]])  # A case is of one class.
+
+    def errors(self, influence: Influence, centres: ByClass, sign: int = 1) -> Term:
+        """Those errors themselves, for a sample that has units."""
+        sample = self.sample
+        factors = ByClass(sign / sample.pos.mass, sign / sample.neg.mass)
+        kernel = partial(
+            variance.residuals, influence.at_scores, centres, factors, self.unit == "cluster"
+        )
+        return Term(sample, kernel)
+
+    def variance_from(self, products: Floats) -> Variance:
+        pos, neg = self.sample.pos.effective, self.sample.neg.effective
         return variance.sum_of(
-            variance.over_cases(pos, self.sample.pos, centres.pos),
-            variance.over_cases(neg, self.sample.neg, centres.neg),
+            ClassVariance(float(products[0, 0]) * variance.bessel(pos), pos),
+            ClassVariance(float(products[1, 1]) * variance.bessel(neg), neg),
         )
 
-    def cell_products(self, edge: int, called: Masses, rest: Masses) -> CellProducts | None:
-        """For the confusion table at an edge, with these masses on its two sides."""
+    def cell_products(self, edges: Sequence[int], squares: Floats) -> Sequence[CellProducts | None]:
+        """For the confusion table at each edge, given a row of its cells' squared weights."""
         if not self.sample.weighted:
-            return None
-        # A case lies in one cell, so different cells have no products.
-        gram = np.diag([called.pos_sq, called.neg_sq, rest.pos_sq, rest.neg_sq])
-        return self._products(gram, None)
+            return [None] * len(edges)
+        return [self._products(gram, None) for gram in self.products_at_each(edges, squares)]
 
     def products_at_each(self, edges: Sequence[int], squares: Floats) -> Floats:
-        """The `gram` of `cell_products` at many edges, given a row of squared weights for each."""
+        """Their `gram`s alone. A case lies in one cell, so different cells have no products."""
         grams: Floats = squares[:, :, None] * np.eye(4)
         return grams
 
@@ -166,85 +171,47 @@ class ClusteredDesign(SamplingDesign):
     def n_units(self) -> float:
         return self.sample.n_clusters
 
-    def _class_masses(self) -> tuple[Array, Array]:
-        """Each cluster's mass of positives, and of negatives."""
-        rows = self.sample.rows()
-        mass, cluster = rows.mass(), rows.clusters()
-        return np.bincount(cluster, mass * rows.positive), np.bincount(
-            cluster, mass * ~rows.positive
-        )
-
     def units_in_classes(self) -> ByClass:
-        return ByClass(*(int(np.count_nonzero(masses)) for masses in self._class_masses()))
+        sizes = cluster_sizes(self.sample)
+        return ByClass(sizes.n_pos, sizes.n_neg)
 
     def _typical_masses(self) -> ByClass:
-        of_a_case = super()._typical_masses()
-        pos, neg = map(_size_biased_mean, self._class_masses())
+        sample, sizes, of_a_case = (
+            self.sample,
+            cluster_sizes(self.sample),
+            super()._typical_masses(),
+        )
+        # The size-biased mean of the clusters' masses.
+        pos, neg = sizes.pos_sq / (sample.pos.mass or 1), sizes.neg_sq / (sample.neg.mass or 1)
         return ByClass(max(of_a_case.pos, pos), max(of_a_case.neg, neg))
 
-    def _variance(self, pos: list[Moments], neg: list[Moments], centres: ByClass) -> Variance:
+    def products(self, influence: Influence, centres: ByClass) -> Floats:
+        return sums_of_products([self.errors(influence, centres)], 2)
+
+    def variance_from(self, products: Floats) -> Variance:
         """Obuchowski (1997): a cluster may hold both classes, so their means have a covariance."""
-        sample = self.sample
-        of_pos, pos_residuals = variance.over_clusters(pos[0], sample.pos, centres.pos)
-        of_neg, neg_residuals = variance.over_clusters(neg[0], sample.neg, centres.neg)
-        apart = variance.sum_of(of_pos, of_neg)
+        sample, sizes = self.sample, cluster_sizes(self.sample)
+        (pos, across), (_, neg) = products.tolist()
+        # Each class's units are Kish's effective number, with the clusters' masses as the weights.
+        apart = variance.sum_of(
+            ClassVariance(pos * variance.bessel(sizes.n_pos), sample.pos.mass**2 / sizes.pos_sq),
+            ClassVariance(neg * variance.bessel(sizes.n_neg), sample.neg.mass**2 / sizes.neg_sq),
+        )
         if math.isnan(apart.value):
             return apart
-        twice_covariance = (
-            2 * variance.bessel(sample.n_clusters) * dot(pos_residuals, neg_residuals)
-        )
+        twice_covariance = 2 * variance.bessel(sample.n_clusters) * across
         return apart._replace(
             value=max(0.0, apart.value + twice_covariance), df=min(apart.df, sample.n_clusters - 1)
         )
 
-    def cell_products(self, edge: int, called: Masses, rest: Masses) -> CellProducts:
-        cells = cells_by_cluster(self.sample, edge)
-        return self._products(np.einsum("ij,ik->jk", cells, cells), _CLUSTERED)
+    def cell_products(self, edges: Sequence[int], squares: Floats) -> Sequence[CellProducts]:
+        return [self._products(gram, _CLUSTERED) for gram in self.products_at_each(edges, squares)]
 
     def products_at_each(self, edges: Sequence[int], squares: Floats) -> Floats:
-        rows = self.sample.rows()
-        cluster, mass = rows.clusters(), rows.mass()
-        # Calling a row moves its mass from fn to tp, or from tn to fp, in its own cluster.
-        moves = mass[:, None] * np.where(rows.positive[:, None], [1, 0, -1, 0], [0, 1, 0, -1])
-        by_cluster = np.argsort(cluster, kind="stable")
-        so_far = np.cumsum(moves[by_cluster], axis=0) - moves[by_cluster]
-        first_rows = np.searchsorted(cluster[by_cluster], cluster[by_cluster])
-        start = cells_by_cluster(self.sample, NOTHING)
-        before = start[cluster]
-        before[by_cluster] += so_far - so_far[first_rows]
-        after = before + moves
-        n_called = np.searchsorted(rows.keys.astype(object), np.array(edges, object), "right")
-        grams = np.empty((len(edges), 4, 4))
-        for j, k in np.ndindex(4, 4):
-            changes = after[:, j] * after[:, k] - before[:, j] * before[:, k]
-            running = np.cumsum(np.append(dot(start[:, j], start[:, k]), changes))
-            grams[:, j, k] = np.maximum(running[n_called], 0)
-        return grams
+        return cluster_cells.products_at_each(self.sample, edges)
 
     def bin_products(self, edges: Array, squares: Floats) -> Floats:
-        sample, rows = self.sample, self.sample.rows()
-        scale = Scale(edges.dtype, sample.scale.lower_is_positive)
-        keys = scale.keys(sample.scale.scores(rows.keys).astype(edges.dtype))
-        n_bins, bins = len(edges) + 1, np.searchsorted(scale.keys(edges), keys)
-        # Each cluster has a row of cells: the positives' bins, and then the negatives'.
-        slots = (2 * rows.clusters() + ~rows.positive) * n_bins + bins
-        cells = np.bincount(slots, rows.mass(), sample.n_clusters * 2 * n_bins)
-        cells = cells.reshape(sample.n_clusters, 2 * n_bins)
-        gram: Floats = (cells.T @ cells).astype(np.float64)
-        return gram
-
-
-def _size_biased_mean(masses: Array) -> float:
-    return float(np.average(masses, weights=masses)) if masses.any() else 0.0
-
-
-def cells_by_cluster(sample: SortedCounts, edge: int, *, weighted: bool = True) -> Floats:
-    """Each cluster's tp, fp, fn and tn, in a row: as masses, or else as numbers of cases."""
-    rows = sample.rows()
-    called = rows.keys <= edge
-    slots = 4 * rows.clusters() + 2 * ~called + ~rows.positive  # 0 for tp, ..., 3 for tn.
-    sizes = rows.mass() if weighted else rows.cases()
-    return np.bincount(slots, sizes, 4 * sample.n_clusters).astype(np.float64).reshape(-1, 4)
+        return cluster_cells.bin_products(self.sample, edges)
 
 
 def design_of(sample: SortedCounts) -> SamplingDesign:

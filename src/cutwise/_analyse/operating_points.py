@@ -14,7 +14,7 @@ from scipy import special
 
 from cutwise._analyse import rates
 from cutwise._analyse.confusion import Confusion
-from cutwise._analyse.targets import Target, table_at
+from cutwise._analyse.targets import Target, table_at, tables_at
 from cutwise._base import options
 from cutwise._base.estimate import Estimate
 from cutwise._base.messages import Message
@@ -63,12 +63,14 @@ class Point(NamedTuple):
         tails = special.ndtr(-z * np.sin(_ANGLES))
         levels = np.clip(2 * special.ndtr(z * np.cos(_ANGLES)) - 1, 1e-9, confidence)
         cuts, strictest, loosest = target.windows(sample, n, tails, prevalence)
-        slices = {cut: _Slice(table, confidence)}
+        level_at: dict[int, float] = {}
         for level, *ends in zip(levels.tolist(), strictest, loosest, strict=True):
             for i in ends:  # Levels fall, so a cut's first is its highest.
-                if cuts.keys[i] not in slices:
-                    slices[cuts.keys[i]] = _Slice(table_at(sample, cuts, i, prevalence), level)
-        return cls(target, cut, table, list(slices.values()), confidence, _notes(target, n, tail))
+                if cuts.keys[i] != cut:
+                    level_at.setdefault(i, level)
+        tables = tables_at(sample, cuts, list(level_at), prevalence) if level_at else []
+        slices = [_Slice(table, confidence), *map(_Slice, tables, level_at.values())]
+        return cls(target, cut, table, slices, confidence, _notes(target, n, tail))
 
     def rate(self, name: str) -> Estimate:
         own = self.table.interval(name, confidence=self.confidence)

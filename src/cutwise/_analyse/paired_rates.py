@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -13,17 +14,19 @@ from cutwise._analyse.at_threshold import confusion_at
 from cutwise._analyse.comparing import directions_of_two, with_notes
 from cutwise._analyse.comparison import Comparison, p_value_of, recovered
 from cutwise._analyse.confusion import Confusion
-from cutwise._analyse.paired_bootstrap import Ranked
 from cutwise._analyse.proportions import Proportion
 from cutwise._base import options
-from cutwise._base.arrays import Array, Bools, Floats, Values
+from cutwise._base.arrays import Array, Floats, Values
 from cutwise._base.errors import InputError
 from cutwise._base.estimate import Estimate
 from cutwise._base.messages import Message
 from cutwise._base.options import Missing, Prevalence
+from cutwise._count.additions import Addition
+from cutwise._count.batches import Batched, InMemory, View
 from cutwise._count.origin import Origin
-from cutwise._count.ranges import Rows
-from cutwise._count.scale import Scale, called_positive
+from cutwise._count.ranges import Block
+from cutwise._count.scale import called_positive
+from cutwise._count.units import Term, rows_in, sums_of_products
 from cutwise._read import levels as category
 from cutwise._read.arrays import read_cases
 from cutwise._read.cases import Cases
@@ -56,26 +59,45 @@ class _Cells(NamedTuple):
         return Proportion.of_cells(hit, miss, self.masses, self.gram, self.heaviest)
 
 
-def _cells(cases: Cases, calls: Sequence[Bools], prevalence: float | None) -> _Cells:
-    cell = 4 * cases.positive + 2 * calls[0] + calls[1]
-    if cases.weight is None and cases.cluster is None:  # Then each cell needs only one row.
-        sizes = np.bincount(cell, cases.frequency, 8).astype(np.float64)
-        cell = np.flatnonzero(sizes)
-        cases = Cases(POSITIVE[cell] == 1, (), sizes[cell])
-    tables = []
-    for called in BY_A, BY_B:
-        keys = 1 - called[cell]  # As a score, a positive call has the key 0.
-        rows = Rows(keys, cases.positive, cases.frequency, cases.weight, cases.cluster)
-        sample = Ranked.of(rows, Scale(keys.dtype, True), Origin()).sample
-        tables.append(confusion_at(sample, 0, prevalence))
-    mass = rows.mass()
-    if cases.cluster is None:
-        squares = mass if cases.weight is None else mass * cases.weight
-        gram = np.diag(np.bincount(cell, squares, 8))
-    else:
-        by_cluster = np.bincount(8 * cases.cluster + cell, mass, 8 * rows.n_clusters).reshape(-1, 8)
-        gram = np.einsum("ij,ik->jk", by_cluster, by_cluster)
-    return _Cells(np.bincount(cell, mass, 8).astype(np.float64), gram.astype(np.float64), tables)
+Cutoffs: TypeAlias = Sequence[tuple[float, bool]]
+"""Each score's threshold, and whether lower scores are positive."""
+
+
+def _cell_of_each(cutoffs: Cutoffs, cases: Cases) -> Array:
+    a, b = (called_positive(x, *own) for x, own in zip(cases.scores, cutoffs, strict=True))
+    cell: Array = 4 * cases.positive + 2 * a + b
+    return cell
+
+
+def _scored(cutoffs: Cutoffs, score_of_cell: Array, cases: Cases) -> Cases:
+    return replace(cases, scores=(score_of_cell[_cell_of_each(cutoffs, cases)],))
+
+
+def _in_cells(block: Block) -> Floats:
+    """Rows of masses and squared weights, for a sample whose keys are cells."""
+    own = block.pos + block.neg, block.pos_sq + block.neg_sq
+    return np.array([np.bincount(block.keys, one, 8) for one in own])
+
+
+def _in_clusters(block: Block) -> Addition:
+    rows = rows_in(block)
+    return Addition(rows.clusters(), rows.keys, rows.mass())
+
+
+def _cells(cases: Batched, cutoffs: Cutoffs, prevalence: float | None) -> tuple[_Cells, int]:
+    """Also how many rows were dropped."""
+    # As a score, a positive call is 0, and the lowest.
+    scores = 1 - BY_A, 1 - BY_B, np.arange(8)
+    *tests, cells = cases.counted(
+        [View(partial(_scored, cutoffs, x), True, Origin()) for x in scores]
+    )
+    cells.require("a comparison")
+    masses, squares = np.sum(cells.fold(_in_cells), axis=0)
+    gram = (
+        sums_of_products([Term(cells, _in_clusters)], 8) if cells.n_clusters else np.diag(squares)
+    )
+    tables = [confusion_at(sample, 0, prevalence) for sample in tests]
+    return _Cells(masses, gram, tables), cells.n_dropped
 
 
 def _within_a_class(cells: _Cells, name: str, confidence: float) -> Comparison:
@@ -171,14 +193,14 @@ def _across_classes(cells: _Cells, name: str, confidence: float) -> Comparison:
 
 
 def compare_calls(
-    cases: Cases, calls: Sequence[Bools], prevalence: float | None, confidence: float
+    cases: Batched, cutoffs: Cutoffs, prevalence: float | None, confidence: float
 ) -> dict[str, Comparison]:
-    cells = _cells(cases, calls, prevalence)
+    cells, n_dropped = _cells(cases, cutoffs, prevalence)
     found = {
         name: _within_a_class(cells, name, confidence) for name in ("sensitivity", "specificity")
     }
     found |= {name: _across_classes(cells, name, confidence) for name in ("precision", "npv")}
-    return {name: replace(one, n_dropped=cases.n_dropped) for name, one in found.items()}
+    return {name: replace(one, n_dropped=n_dropped) for name, one in found.items()}
 
 
 def yes_no_threshold(coding: Coding, lower_is_positive: bool) -> float:
@@ -187,14 +209,16 @@ def yes_no_threshold(coding: Coding, lower_is_positive: bool) -> float:
     return no if lower_is_positive else yes
 
 
-def _calls(name: str, scores: Array, coding: Coding, lower_is_positive: bool) -> Bools:
+def _cutoff(
+    name: str, scores: Array, coding: Coding, lower_is_positive: bool
+) -> tuple[float, bool]:
     is_yes_no = len(coding.levels) == 2 if coding.levels else np.isin(scores, (0, 1)).all()
     if not is_yes_no:
         raise InputError(
             f"{name} must hold a test's yes/no results, such as score >= threshold. To compare "
             "whole scores, use compare."
         )
-    return called_positive(scores, yes_no_threshold(coding, lower_is_positive), lower_is_positive)
+    return yes_no_threshold(coding, lower_is_positive), lower_is_positive
 
 
 def compare_rates(
@@ -273,6 +297,6 @@ def compare_rates(
         cluster=cluster,
         if_missing=None if options.drops(missing) else DROP_ROWS,
     )
-    calls = list(map(_calls, results, cases.scores, reading.codings, directions))
-    found = compare_calls(cases, calls, stated, confidence)
+    cutoffs = list(map(_cutoff, results, cases.scores, reading.codings, directions))
+    found = compare_calls(InMemory(cases), cutoffs, stated, confidence)
     return {name: with_notes(one, reading.notes) for name, one in found.items()}

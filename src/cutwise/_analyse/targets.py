@@ -1,14 +1,14 @@
 """A target for one rate: the cut that meets it on the sample, and where the true one may lie."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from scipy import special
 
-from cutwise._analyse.at_threshold import confusion_of
+from cutwise._analyse.at_threshold import confusions_of
 from cutwise._analyse.confusion import Confusion
 from cutwise._analyse.rate_intervals import FN, FP, TN, TP
 from cutwise._base import options, text
@@ -36,10 +36,19 @@ def _binomial_quantiles(n: int, p: float, tails: tuple[float, ...]) -> Floats:
     return enough
 
 
+def tables_at(
+    sample: SortedCounts, cuts: Cuts, positions: Sequence[int], prevalence: float | None
+) -> list[Confusion]:
+    masses = []
+    for i in positions:
+        called = Masses(*(float(column[i]) for column in cuts[1:]))
+        rest = Masses(*(max(a - b, 0.0) for a, b in zip(sample.running[-1], called, strict=True)))
+        masses.append((called, rest))
+    return confusions_of(sample, [cuts.keys[i] for i in positions], masses, prevalence)
+
+
 def table_at(sample: SortedCounts, cuts: Cuts, i: int, prevalence: float | None) -> Confusion:
-    called = Masses(*(float(column[i]) for column in cuts[1:]))
-    rest = Masses(*(max(a - b, 0.0) for a, b in zip(sample.running[-1], called, strict=True)))
-    return confusion_of(sample, cuts.keys[i], called, rest, prevalence)
+    return tables_at(sample, cuts, [i], prevalence)[0]
 
 
 class Target(NamedTuple):

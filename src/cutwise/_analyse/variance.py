@@ -7,14 +7,17 @@ Obuchowski (1997). `SamplingDesign.variance` picks the formula.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from cutwise._base.arrays import Floats, dot
-from cutwise._count.ranges import Block, Rows
-from cutwise._count.sorted_counts import ClassTotals
+from cutwise._count.additions import Addition
+from cutwise._count.ranges import Block
+from cutwise._count.sorted_counts import SortedCounts
+from cutwise._count.units import rows_in
 
 
 class Moments(NamedTuple):
@@ -30,17 +33,38 @@ class Moments(NamedTuple):
     """Σw²x / Σw²"""
     sq_deviation: float
     """Σw²(x - sq_mean)². Centring in the block means that merging blocks cancels no digits."""
-    clusters: tuple[Floats, Floats] | None = None
-    """Each cluster's Σw and Σwx."""
 
     def shifted(self, by: float) -> "Moments":
         """The moments with a constant added to the influence."""
-        assert self.clusters is None or not by, "clustered cases are one block"
         return self._replace(total=self.total + by * self.mass, sq_mean=self.sq_mean + by)
 
 
 ClassMoments: TypeAlias = tuple[Moments, Moments]
 """The positives' and the negatives'."""
+
+
+class ByClass(NamedTuple):
+    pos: float
+    neg: float
+
+
+class Influence(NamedTuple):
+    """A statistic's, on one sample."""
+
+    parts: Sequence[ClassMoments]
+    """Each block's moments, which are all that independent cases need."""
+    at_scores: Callable[[Block], tuple[Floats, Floats]]
+    """u and v, for sums by unit."""
+
+    @classmethod
+    def of(
+        cls, sample: SortedCounts, at_scores: Callable[[Block], tuple[Floats, Floats]]
+    ) -> "Influence":
+        return cls(sample.fold(partial(_moments_at, at_scores)), at_scores)
+
+    def means(self, sample: SortedCounts) -> ByClass:
+        pos, neg = (math.fsum(one.total for one in own) for own in zip(*self.parts, strict=True))
+        return ByClass(pos / sample.pos.mass, neg / sample.neg.mass)
 
 
 class Variance(NamedTuple):
@@ -75,32 +99,13 @@ def _moments(values: Floats, mass: Floats, sq: Floats) -> Moments:
     return Moments(size, total, sq_size, sq_mean, dot(sq, deviation))
 
 
-def row_moments(rows: Rows, values: Floats) -> ClassMoments:
-    """Both classes' moments from an influence value for each row."""
-    all_mass = rows.mass()
-
-    def of_class(members: np.ndarray) -> Moments:
-        mass = all_mass * members
-        found = _moments(values, mass, mass if rows.weight is None else mass * rows.weight)
-        if rows.cluster is None:
-            return found
-        masses = np.bincount(rows.cluster, mass).astype(np.float64)
-        totals = np.bincount(rows.cluster, mass * values).astype(np.float64)
-        return found._replace(clusters=(masses, totals))
-
-    return of_class(rows.positive), of_class(~rows.positive)
-
-
 def moments(block: Block, u: Floats, v: Floats) -> ClassMoments:
     """Both classes' moments from an influence value for each class at each score."""
-    if block.rows is not None and block.rows.cluster is not None:
-        cells = block.rows.cells()
-        return row_moments(block.rows, np.where(block.rows.positive, u[cells], v[cells]))
     return _moments(u, block.pos, block.pos_sq), _moments(v, block.neg, block.neg_sq)
 
 
-def mean(parts: Sequence[Moments], cases: ClassTotals) -> float:
-    return math.fsum(part.total for part in parts) / cases.mass
+def _moments_at(at_scores: Callable[[Block], tuple[Floats, Floats]], block: Block) -> ClassMoments:
+    return moments(block, *at_scores(block))
 
 
 def bessel(n: float) -> float:
@@ -108,20 +113,31 @@ def bessel(n: float) -> float:
     return n / (n - 1) if n > 1 + 1e-9 else math.nan
 
 
-def over_cases(parts: Sequence[Moments], cases: ClassTotals, centre: float) -> ClassVariance:
-    """Σw²(x - centre)² / (Σw)², with each block's sum moved to the centre (Chan et al. 1983)."""
-    squares = math.fsum(m.sq_deviation + m.sq * (m.sq_mean - centre) ** 2 for m in parts)
-    return ClassVariance(squares / cases.mass**2 * bessel(cases.effective), cases.effective)
+def squares_about(centre: float, parts: Sequence[Moments]) -> float:
+    """Σw²(x - centre)², with each block's sum moved to the centre (Chan et al. 1983)."""
+    return math.fsum(m.sq_deviation + m.sq * (m.sq_mean - centre) ** 2 for m in parts)
 
 
-def over_clusters(part: Moments, cases: ClassTotals, centre: float) -> tuple[ClassVariance, Floats]:
-    """The same with each cluster's sum as one term. Also those terms, for the covariance."""
-    assert part.clusters is not None
-    masses, totals = part.clusters
-    residuals = (totals - centre * masses) / cases.mass
-    value = dot(residuals, residuals) * bessel(int(np.count_nonzero(masses)))
-    # Kish's effective number, with the clusters' masses as the weights.
-    return ClassVariance(value, cases.mass**2 / dot(masses, masses)), residuals
+def residuals(
+    at_scores: Callable[[Block], tuple[Floats, Floats]],
+    centres: ByClass,
+    factors: ByClass,
+    are_clusters: bool,
+    block: Block,
+) -> Addition:
+    """Each row's w(x - centre) times its class's factor: in column 0 if positive, and else in 1."""
+    rows, (u, v) = rows_in(block), at_scores(block)
+    u, v = (u - centres.pos) * factors.pos, (v - centres.neg) * factors.neg
+    if len(u) < rows.size:
+        cells = rows.cells()
+        u, v = u[cells], v[cells]
+    values = np.where(rows.positive, u, v)
+    if rows.weight is not None:
+        values *= rows.weight
+    if rows.frequency is not None:
+        # A row's f cases add up within a cluster. As f units of their own, their squares do.
+        values *= rows.frequency if are_clusters else np.sqrt(rows.frequency)
+    return Addition(rows.clusters(), ~rows.positive, values)
 
 
 def sum_of(pos: ClassVariance, neg: ClassVariance) -> Variance:

@@ -2,8 +2,11 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _QUIET_SECONDS = 1.0
 
@@ -44,3 +47,11 @@ def progress(description: str) -> Iterator[Callable[[float], None]]:
                 move_bar(done)
 
         yield report
+
+
+def tracked(description: str, results: Iterable[T], n: int) -> Iterator[T]:
+    """The n results, with the share of them that has come as the progress."""
+    with progress(description) as report:
+        for done, result in enumerate(results, 1):
+            report(done / n)
+            yield result

@@ -2,14 +2,17 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 _MOST = 8  # Beyond this, threads mostly wait for the GIL and for memory.
+WORTH_SHARING = 2**17
+"""On fewer rows than this, threads take longer to start than they save."""
 _here = threading.local()
 
 
@@ -30,3 +33,21 @@ def each(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
         return [function(item) for item in items]
     with ThreadPoolExecutor(workers(), initializer=_become_a_worker) as pool:
         return list(pool.map(function, items))
+
+
+def in_turn(function: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
+    """As `each`, but only a few results are held at a time."""
+    if len(items) < 2 or workers() == 1 or hasattr(_here, "is_a_worker"):
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(workers(), initializer=_become_a_worker)
+    started: deque[Future[B]] = deque()
+    try:
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) > workers():
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,22 +1,18 @@
 """`tabulate_classes` and `tabulate_top`: many classes as problems of two."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-import numpy as np
-
 from cutwise._base import options, text
-from cutwise._base.arrays import Floats, Values
+from cutwise._base.arrays import Values
 from cutwise._base.errors import InputError
 from cutwise._base.fields import Fields
 from cutwise._base.options import Missing
 from cutwise._base.pickling import PickledByName
+from cutwise._count.class_samples import NO_CASES, ClassesInMemory, ClassSamples
 from cutwise._count.counts import ScoreCounts, count
 from cutwise._count.origin import Origin
-from cutwise._count.ranges import Packed, Rows
-from cutwise._count.sorted_counts import Memory, SortedCounts
+from cutwise._count.sorted_counts import SortedCounts, needs_memory
 from cutwise._read import class_columns
 from cutwise._read.cases import Cases, Unlabelled, complete_cases
 from cutwise._read.class_cases import ClassCases, as_top
@@ -24,37 +20,6 @@ from cutwise._read.class_columns import TOP_CLASS, TOP_SCORE, ClassColumns
 from cutwise._read.class_tables import ONE_LABEL
 from cutwise._read.matrices import read_matrices
 from cutwise._read.validation import DROP_ROWS, NoCasesError
-
-_KEPT_SORTED = 16
-"""Classes. The others are sorted again when asked for, so that memory stays that of the scores."""
-_NO_CASES = "There are no cases: every row has a missing value or counts for zero."
-
-
-class _Resorted(Sequence[Packed | Rows]):
-    """One class's ranges, which are not held between uses."""
-
-    def __init__(self, sort: Callable[[], SortedCounts], n_ranges: int) -> None:
-        self._sort, self._n_ranges = sort, n_ranges
-
-    def __len__(self) -> int:
-        return self._n_ranges
-
-    def __getitem__(self, number: Any) -> Any:
-        return self._sort().require_memory("a class").ranges[number]
-
-
-def _origin_of_class(whole: Origin, position: int) -> Origin:
-    classes = whole.classes
-    assert classes is not None
-    score = classes.scores[position] if classes.scores else None
-    origin = whole._replace(position=position, score=score)
-    if not classes.is_multilabel:
-        return origin._replace(positive=classes.classes[position])
-    return origin._replace(positive=1, label=classes.truths[position] if classes.truths else None)
-
-
-def _sorted(cases: ClassCases, lower_is_positive: bool, whole: Origin, at: int) -> SortedCounts:
-    return count(cases.against_the_rest(at), lower_is_positive, _origin_of_class(whole, at))
 
 
 class ClassCounts(PickledByName, Mapping[Any, ScoreCounts]):
@@ -71,47 +36,30 @@ class ClassCounts(PickledByName, Mapping[Any, ScoreCounts]):
     (['cat', 'dog', 'fox'], ScoreCounts(2 positives, 2 negatives))
     """
 
-    def __init__(
-        self, _cases: ClassCases, _lower: bool, _origin: Origin, _notes: Iterable[str] = ()
-    ) -> None:
-        assert _origin.classes is not None
-        if not len(_cases.cases.positive):
-            raise NoCasesError(_NO_CASES)
-        self._classes = _origin.classes._replace(labelling=_cases.labelling())
-        self._cases, self._lower, self._notes = _cases, _lower, tuple(_notes)
-        self._origin = _origin._replace(classes=self._classes)
+    def __init__(self, _samples: ClassSamples, _notes: Iterable[str] = ()) -> None:
+        self._samples, self._origin, self._notes = _samples, _samples.origin, tuple(_notes)
+        assert self._origin.classes is not None
+        self._classes = self._origin.classes
         self._positions = {name: at for at, name in enumerate(self._classes.classes)}
-        self._sorted = lru_cache(_KEPT_SORTED)(partial(_sorted, _cases, _lower, self._origin))
         self._counts: dict[int, ScoreCounts] = {}
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What reading found, such as a class that no case has."""
-        absent = [self._classes.classes[at] for at in self._cases.without_cases()]
-        if absent and self._origin.labelled:
+        if self._origin.labelled and (positions := self._samples.without_cases()):
+            absent = [self._classes.classes[at] for at in positions]
             return *self._notes, class_columns.note_on_absent(absent)
         return self._notes
 
     def __getitem__(self, name: object) -> ScoreCounts:
         at = self._positions[name]
         if at not in self._counts:
-            whole = self._sorted(at)
-            ranges = _Resorted(partial(self._sorted, at), len(whole.summaries))
-            self._counts[at] = ScoreCounts(whole.held_by(Memory(ranges)))
+            self._counts[at] = ScoreCounts(self._samples.of_class(at))
         return self._counts[at]
 
     def _by_unit(self, name: object) -> SortedCounts:
         """A class's counts in which each cluster, or else each row, is the same unit in all."""
-        at = self._positions[name]
-        cases = self._cases.against_the_rest(at)
-        units = np.arange(len(cases.positive)) if cases.cluster is None else cases.cluster
-        return count(replace(cases, cluster=units), self._lower, self._origin)
-
-    @property
-    def _copies_of_units(self) -> Floats | float:
-        """How many independent units each of those stands for."""
-        cases = self._cases.cases
-        return 1.0 if cases.frequency is None or cases.cluster is not None else cases.frequency
+        return self._samples.by_unit(self._positions[name])
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._positions)
@@ -125,7 +73,10 @@ class ClassCounts(PickledByName, Mapping[Any, ScoreCounts]):
         return f"ClassCounts({cases}, {len(self):,} {kind}: {text.names(self)})"
 
     def _to_pickle(self) -> Fields:
-        cases, origin = self._cases.cases, self._origin
+        samples = self._samples
+        if not isinstance(samples, ClassesInMemory):
+            raise needs_memory("pickling")
+        cases, origin = samples.cases.cases, self._origin
         return {
             "classes": self._classes._asdict(),
             "truth": cases.positive,
@@ -134,8 +85,8 @@ class ClassCounts(PickledByName, Mapping[Any, ScoreCounts]):
             "weight": cases.weight,
             "cluster": cases.cluster,
             "n_dropped": cases.n_dropped,
-            "unlabelled": list(map(tuple, self._cases.unlabelled)),
-            "lower_is_positive": self._lower,
+            "unlabelled": list(map(tuple, samples.cases.unlabelled)),
+            "lower_is_positive": samples.lower_is_positive,
             "columns": {
                 role: getattr(origin, role)
                 for role in ("label", "frequency", "weight", "cluster", "labelled")
@@ -151,7 +102,7 @@ class ClassCounts(PickledByName, Mapping[Any, ScoreCounts]):
             [Unlabelled(*one) for one in fields["unlabelled"]],
         )
         origin = Origin(**fields["columns"], classes=ClassColumns(**fields["classes"]))
-        return cls(cases, fields["lower_is_positive"], origin, fields["notes"])
+        return cls(ClassesInMemory(cases, fields["lower_is_positive"], origin), fields["notes"])
 
 
 def tabulate_classes(
@@ -220,7 +171,7 @@ def tabulate_classes(
         private=True,
     )
     origin = Origin(labelled=y_true is not None, classes=known)
-    return ClassCounts(ClassCases.of(columns), lower_is_positive, origin)
+    return ClassCounts(ClassesInMemory(ClassCases.of(columns), lower_is_positive, origin))
 
 
 def require_answerable(classes: ClassColumns) -> None:
@@ -301,6 +252,6 @@ def tabulate_top(
     require_answerable(known)
     cases = complete_cases(as_top(columns, known, lower_is_positive))
     if not len(cases.positive):
-        raise NoCasesError(_NO_CASES)
+        raise NoCasesError(NO_CASES)
     origin = Origin(TOP_CLASS, score=TOP_SCORE, labelled=y_true is not None, classes=known)
     return ScoreCounts(count(cases, lower_is_positive, origin))

@@ -3,26 +3,31 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from cutwise._base.messages import option
+from cutwise._base.arrays import Array
+from cutwise._count.batches import Preparation, Stored
 from cutwise._count.class_counts import ClassCounts, require_answerable
-from cutwise._count.tables import all_rows, origin_of
-from cutwise._read import class_columns, class_tables
+from cutwise._count.class_samples import ClassesInMemory, ClassSamples, StoredClasses, class_views
+from cutwise._count.tables import BYTES_TO_KEEP_ROWS, origin_of, stored
+from cutwise._read import class_columns
 from cutwise._read.cases import CaseColumns
 from cutwise._read.class_cases import ClassCases, as_top
-from cutwise._read.class_columns import TOP_CLASS, TOP_SCORE
+from cutwise._read.class_columns import TOP_CLASS, TOP_SCORE, ClassColumns
+from cutwise._read.class_tables import with_labels
 from cutwise._read.coding import Coding
 from cutwise._read.containers import present
 from cutwise._read.source import Source, is_score
 from cutwise._read.validation import NoCasesError
 
 
-def _all_columns(source: Source) -> CaseColumns:
-    class_tables.require_numbers(source)
-    every = range(len(source.request.scores))
-    return class_tables.with_labels(source, all_rows(source, every, option("class_scores")))
+def _all_columns(source: Source) -> CaseColumns | Stored:
+    prepare, every = with_labels(source), range(len(source.request.scores))
+    if source.fits_in_memory(BYTES_TO_KEEP_ROWS):
+        return prepare(source.columns(every))
+    return replace(stored(source, every), prepare=prepare)
 
 
 def has_each_class(source: Source) -> bool:
@@ -30,25 +35,47 @@ def has_each_class(source: Source) -> bool:
     return source.request.classes is not None and not source.request.abstain
 
 
-def _counted(source: Source, columns: CaseColumns, lower_is_positive: bool) -> ClassCounts:
+def count_classes_with_groups(
+    source: Source, lower_is_positive: bool, *, by_group: bool = True
+) -> tuple[ClassCounts, dict[str, ClassCounts]]:
+    """Those of all cases, and of the groups that have a complete row."""
     classes, origin = source.request.classes, origin_of(source, 0)
     assert classes is not None
     origin = origin._replace(labelled=origin.labelled or classes.is_multilabel)
-    return ClassCounts(ClassCases.of(columns), lower_is_positive, origin, source.notes)
+    columns, groups = _all_columns(source), source.groups if by_group else []
+    found: dict[int | None, ClassSamples] = {}
+    if isinstance(columns, Stored):
+        views = class_views(lower_is_positive, origin)
+        samples = columns.with_groups(views, "shared", whole=True, n_groups=len(groups))
+        found = {group: StoredClasses(own) for group, own in samples.items()}
+    else:
+        found[None] = ClassesInMemory(ClassCases.of(columns), lower_is_positive, origin)
+        for i, own in enumerate(columns.by_group(len(groups)) if groups else ()):
+            with suppress(NoCasesError):
+                found[i] = ClassesInMemory(ClassCases.of(own), lower_is_positive, origin)
+    counts = {group: ClassCounts(own, source.notes) for group, own in found.items()}
+    return counts[None], {name: counts[i] for i, name in enumerate(groups) if i in counts}
 
 
 def count_classes(source: Source, lower_is_positive: bool) -> ClassCounts:
-    return _counted(source, _all_columns(source), lower_is_positive)
+    return count_classes_with_groups(source, lower_is_positive, by_group=False)[0]
 
 
-def count_classes_by_group(source: Source, lower_is_positive: bool) -> dict[str, ClassCounts]:
-    """Of the groups that have a complete row."""
-    found = {}
-    split = _all_columns(source).by_group(len(source.groups))
-    for group, columns in zip(source.groups, split, strict=True):
-        with suppress(NoCasesError):
-            found[group] = _counted(source, columns, lower_is_positive)
-    return found
+def _labelled_rows(n_classes: int, columns: CaseColumns) -> Array:
+    return np.bincount(present(columns.label), None, n_classes)
+
+
+def _class_sizes(columns: CaseColumns | Stored, n_classes: int) -> Array:
+    if not isinstance(columns, Stored):
+        return _labelled_rows(n_classes, columns)
+    sizes: Array = np.sum(list(columns.store.each(partial(_labelled_rows, n_classes))), axis=0)
+    return sizes
+
+
+def _top(
+    prepare: Preparation, classes: ClassColumns, lower_is_positive: bool, columns: CaseColumns
+) -> CaseColumns:
+    return as_top(prepare(columns), classes, lower_is_positive)
 
 
 class TopSource:
@@ -65,19 +92,29 @@ class TopSource:
         self.request = replace(source.request, scores=[TOP_SCORE], levels=())
         self.names = {role: name for role, name in source.names.items() if not is_score(role)}
         self.names["s0"] = TOP_SCORE
-        columns = _all_columns(source)
-        self._columns = as_top(columns, classes, lower_is_positive)
         self.notes = list(source.notes)
+        columns = _all_columns(source)
         if "label" in self.names:
-            sizes = np.bincount(present(columns.label), None, len(classes.classes))
+            sizes = _class_sizes(columns, len(classes.classes))
             if absent := [classes.classes[at] for at in np.flatnonzero(sizes == 0)]:
                 self.notes.append(class_columns.note_on_absent(absent))
+        self._rows: CaseColumns | Stored
+        if isinstance(columns, Stored):
+            prepare = partial(_top, columns.prepare, classes, lower_is_positive)
+            self._rows = replace(columns, prepare=prepare)
+        else:
+            self._rows = as_top(columns, classes, lower_is_positive)
 
     def fits_in_memory(self, bytes_per_row: int) -> bool:
-        return True
+        return not isinstance(self._rows, Stored)
 
     def columns(self, scores: Sequence[int]) -> CaseColumns:
-        return self._columns
+        assert not isinstance(self._rows, Stored)
+        return self._rows
+
+    def stored(self, scores: Sequence[int], if_none: str) -> Stored:
+        assert isinstance(self._rows, Stored)
+        return self._rows
 
 
 def as_counted(source: Source, lower_is_positive: bool) -> Source:

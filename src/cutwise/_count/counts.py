@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Self
 
+import numpy as np
+
 from cutwise._base import options, text, threads
 from cutwise._base.arrays import Array, Ints, Values
 from cutwise._base.errors import InputError
@@ -95,7 +97,7 @@ class ScoreCounts(PickledByName):
 
     def close(self) -> None:
         """Free what the counts hold outside memory."""
-        self._sorted.engine.close()
+        self._sorted.close()
 
     def __enter__(self) -> Self:
         return self
@@ -179,19 +181,20 @@ def sorted_counts_of(counts: object, *, needs_labels: bool = True) -> SortedCoun
     return counts._sorted
 
 
-def count(cases: Cases, lower_is_positive: bool, origin: Origin) -> SortedCounts:
-    """Sort validated cases by their one score."""
+def count(
+    cases: Cases, lower_is_positive: bool, origin: Origin, *, by_row: bool = False
+) -> SortedCounts:
+    """Sort validated cases by their one score. With `by_row`, each row is a unit: see `units`."""
     (scores,) = cases.scores
     scale = Scale(scores.dtype, lower_is_positive)
     ranges: list[Packed | Rows]
-    if cases.cluster is None:
-        n_clusters = 0
+    n_clusters = 0
+    if cases.cluster is None and not by_row:
         ranges = sort_into_ranges(scores, scale, cases.positive, cases.frequency, cases.weight)
-    else:  # A cluster's rows are needed together, so they all stay in one range.
-        rows = Rows(
-            scale.keys(scores), cases.positive, cases.frequency, cases.weight, cases.cluster
-        )
-        n_clusters = rows.n_clusters
+    else:  # Resampling needs a cluster's rows together, so they all stay in one range.
+        units = np.arange(len(scores)) if by_row else cases.cluster
+        rows = Rows(scale.keys(scores), cases.positive, cases.frequency, cases.weight, units)
+        n_clusters = 0 if by_row else rows.n_clusters
         ranges = [sorted_rows(rows)]
     return SortedCounts(
         Memory(ranges),

@@ -15,6 +15,7 @@ from cutwise._count.ranges import Block, Masses
 from cutwise._count.scale import EVERYTHING, NOTHING, Scale
 from cutwise._count.sorted_counts import ClassTotals, SortedCounts
 
+MOST_CUTS_FETCHED = 20_000
 _FINER_IN_MIDDLE = 10  # Evenly spaced levels are `step` / this of a class apart.
 
 
@@ -44,6 +45,14 @@ def _of_block(block: Block) -> Cuts:
 
 def _joined(parts: list[Cuts]) -> Cuts:
     return Cuts(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def _size(block: Block) -> int:
+    return len(block.keys)
+
+
+def n_cuts(sample: SortedCounts) -> int:
+    return sum(sample.fold(_size))
 
 
 def every_cut(sample: SortedCounts) -> tuple[Ints, Floats, Floats]:

@@ -1,71 +1,92 @@
-"""Counting a file that does not fit in memory: its rows go to the disk engine in batches."""
+"""A file that does not fit in memory, as a `Store`. It is sorted on disk."""
 
-import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-from cutwise._base.files import no_room
-from cutwise._base.progress import progress
-from cutwise._count.origin import Origin
-from cutwise._count.partition import SAMPLED_PER_PART
+from cutwise._base import threads
+from cutwise._base.progress import tracked
+from cutwise._count import runs
+from cutwise._count.batches import Sorter, Stock, Stream, Tally
 from cutwise._count.ranges import Rows
-from cutwise._count.scale import Scale
-from cutwise._count.sorted_counts import SortedCounts
-from cutwise._count.spilling import Disk, spill
-from cutwise._count.unlabelled import Batches, keyed
-from cutwise._read.cases import complete_cases
+from cutwise._count.runs import Outline, Part, Sorted
+from cutwise._count.shelves import Piece
+from cutwise._count.spilling import Disk, DiskShelf
+from cutwise._read.cases import CaseColumns
 
 if TYPE_CHECKING:
     from cutwise._read.files.dataset import Dataset
 
-# Peak memory for each row, with its temporary copies.
-BYTES_TO_SORT = 40
-_BYTES_IN_A_BATCH = 120
-_MOST_BATCH_ROWS = 2**21
-_HEADROOM = 1.5  # Parts are cut at sampled quantiles, so some come out larger than planned.
+T = TypeVar("T")
+
+_BYTES_IN_A_BATCH = 70  # Peak memory for each row, with its temporary copies.
+_BYTES_FOR_A_SCORE = 30
+_BYTES_TO_GATHER = 100
+_LEAST_GATHERED = 10_000
+_BATCH_ROWS = 2**20  # Larger batches sort more slowly, since they leave the cache.
+_MOST_BATCHES = 256  # But every part reads from every run, so their number is kept down.
 
 
-def count_on_disk(
-    data: "Dataset", score: int, lower_is_positive: bool, origin: Origin, group: int | None
-) -> SortedCounts | None:
-    """All rows, or one group's. None if none of them is complete."""
-    batch_rows = min(data.rows_at_once(_BYTES_IN_A_BATCH), _MOST_BATCH_ROWS)
-    n_parts = math.ceil(_HEADROOM * data.n_rows / data.rows_at_once(BYTES_TO_SORT))
-    stride = max(1, data.n_rows // (SAMPLED_PER_PART * n_parts))
-    pilot = data.some_scores(score, stride, group)
-    scale = Scale(pilot.dtype, lower_is_positive)
-    n_dropped = 0
-    unlabelled: list[Rows] = []
+class LargeFile:
+    def __init__(self, data: "Dataset", scores: Sequence[int]) -> None:
+        self._data, self._scores = data, scores
+        at_once = data.rows_at_once(_BYTES_IN_A_BATCH + _BYTES_FOR_A_SCORE * len(scores))
+        self.most_rows = max(data.rows_at_once(_BYTES_TO_GATHER), _LEAST_GATHERED)
+        wanted = max(_BATCH_ROWS, data.n_rows // _MOST_BATCHES)
+        self._batch_rows = min(wanted, at_once // threads.workers())
 
-    def batches(disk: Disk) -> Iterator[Rows]:
-        nonlocal n_dropped
-        with progress("Partitioning") as report:
-            for start in range(0, data.n_rows, batch_rows):
-                span = range(start, start + batch_rows)
-                cases = complete_cases(data.columns([score], span, group))
-                n_dropped += cases.n_dropped
-                if cases.unlabelled is not None:
-                    unlabelled.append(disk.store(keyed(cases.unlabelled, scale)))
-                keys = scale.keys(cases.scores[0])
-                rows = Rows(keys, cases.positive, cases.frequency, cases.weight)
-                del cases  # Frees the scores while the batch is written.
-                if len(keys):
-                    yield rows
-                report(start / data.n_rows)
+    def _in_turn(self, work: Callable[[CaseColumns, int], T]) -> Iterator[T]:
+        with self._data.batches(self._scores, self._batch_rows) as batches:
+            results = threads.in_turn(lambda batch: work(batch.read(), batch.first_row), batches)
+            yield from tracked(f"Reading {self._data.name}", results, len(batches))
 
-    try:
-        disk = Disk()
-        spill(disk, batches(disk), scale.keys(pilot), n_parts)
-    except OSError as error:
-        raise no_room(error.strerror) from None
-    if not disk.summaries:
-        return None
-    return SortedCounts(
-        disk,
-        disk.summaries,
-        scale,
-        origin,
-        weighted="weight" in data.names,
-        n_dropped=n_dropped,
-        unlabelled=Batches(unlabelled, disk.load),
-    )
+    def each(self, kernel: Callable[[CaseColumns], T]) -> Iterator[T]:
+        return self._in_turn(lambda columns, _: kernel(columns))
+
+    def sort(self, sorter: Sorter) -> Stock:
+        scratch, disk = Disk(), Disk()
+        stride = runs.stride_for(self._data.n_rows, self._batch_rows, self._batch_rows)
+        greatest_units = [0]
+
+        def spilled(
+            columns: CaseColumns, first_row: int
+        ) -> tuple[dict[Stream, tuple[Sorted, Outline]], Tally]:
+            found, tally = sorter(columns, first_row)
+            kept = {}
+            for stream, run in found.items():
+                kept[stream] = scratch.store(run.cases), runs.outline_of(run, stride, first_row)
+                if isinstance(run.cases, Rows):
+                    greatest_units.append(run.cases.n_clusters)
+            return kept, tally
+
+        streams: dict[Stream, list[tuple[Sorted, Outline]]] = defaultdict(list)
+        tallies = []
+        for kept, tally in self._in_turn(spilled):
+            tallies.append(tally)
+            for stream, run in kept.items():
+                streams[stream].append(run)
+
+        def merged(job: tuple[Stream, Part]) -> list[tuple[tuple[Stream, int], Piece]]:
+            stream, part = job
+            slices = (
+                runs.slice_of(partial(scratch.load, stored), outline, part)
+                for stored, outline in streams[stream]
+            )
+            return [
+                ((stream, group), Piece(one.summary(), (one.size, disk.store(one))))
+                for group, one in runs.merged(part, filter(None, slices))
+            ]
+
+        parts = [
+            (stream, part)
+            for stream, own in streams.items()
+            for part in runs.parts_of([outline for _, outline in own], self._batch_rows)
+        ]
+        pieces = defaultdict(list)
+        for found in tracked("Sorting", threads.in_turn(merged, parts), len(parts)):
+            for key, piece in found:
+                pieces[key].append(piece)
+        scratch.close()
+        shelf = DiskShelf(disk, self._data.workspace.array_bytes, max(greatest_units))
+        return Stock(shelf, dict(pieces), tallies)

@@ -11,7 +11,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from cutwise._count.ranges import Block, Masses, Summary
+from cutwise._count.ranges import Block, Masses, Rows, Summary
+from cutwise._count.shelves import Shelved
 from cutwise._count.sorted_counts import Engine, SortedCounts, Task, from_sorted_rows
 
 T = TypeVar("T")
@@ -31,11 +32,15 @@ def _pooled_summary(one: Summary, *, weighted: bool) -> Summary:
     )
 
 
+def _as_negatives(rows: Rows) -> Rows:
+    return replace(rows, positive=np.zeros_like(rows.positive))
+
+
 def _on_pooled(kernel: Callable[[Block], T], block: Block) -> T:
     none, mass, rows = np.zeros(len(block.keys)), block.pos + block.neg, block.rows
     squares = mass if block.pos_sq is block.pos else block.pos_sq + block.neg_sq
     if rows is not None:
-        rows = replace(rows, positive=np.zeros_like(rows.positive))
+        rows = _as_negatives(rows)
     pooled_block = Block(
         keys=block.keys,
         pos=none,
@@ -65,10 +70,17 @@ def pooled(sample: SortedCounts) -> SortedCounts:
     """Every case as a negative."""
     if not sample.pos.n:
         return sample
-    if sample.n_clusters:  # Analyses of clusters read the rows themselves.
-        rows = sample.rows()
-        rows = replace(rows, positive=np.zeros_like(rows.positive))
-        return from_sorted_rows(rows, sample.scale, sample.origin)
-    engine: Engine = _Pooling(sample)
+    if sample.n_clusters and sample.is_in_memory:
+        return from_sorted_rows(_as_negatives(sample.rows()), sample.scale, sample.origin)
     summaries = [_pooled_summary(one, weighted=sample.weighted) for one in sample.summaries]
-    return SortedCounts(engine, summaries, sample.scale, sample.origin, weighted=sample.weighted)
+    engine: Engine = _Pooling(sample)
+    if sample.n_clusters and isinstance(sample.engine, Shelved):  # Their rows are read too.
+        engine = sample.engine.changed(_as_negatives, summaries)
+    return SortedCounts(
+        engine,
+        summaries,
+        sample.scale,
+        sample.origin,
+        weighted=sample.weighted,
+        n_clusters=sample.n_clusters,
+    )

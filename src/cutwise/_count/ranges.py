@@ -4,8 +4,9 @@ A range holds every case of the scores that it spans, so a tie never crosses two
 stored compactly and expanded into a `Block` only while a kernel runs, inside the processor's cache.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +57,10 @@ class Block(NamedTuple):
 
 class Range(Protocol):
     """A stored range. `above` and `through` are the running totals at its start and its end."""
+
+    @property
+    def size(self) -> int:
+        """The rows that it stores."""
 
     def summary(self) -> Summary: ...
     def block(self, above: Masses, through: Masses) -> Block: ...
@@ -110,6 +115,20 @@ class Packed:
             keys |= _SIGN
         return keys
 
+    @property
+    def size(self) -> int:
+        return len(self.words)
+
+    def take(self, index: Array | slice) -> "Packed":
+        return Packed(self.words[index], self.negative)
+
+    def count_through(self, key: int) -> int:
+        """How many cases have a key of at most this one."""
+        if (key < 0) != self.negative:
+            return self.size if self.negative else 0
+        greatest_word = np.uint64((key << 1 | 1) % 2**64)
+        return int(self.words.searchsorted(greatest_word, side="right"))
+
     def _labels(self) -> Ints:
         return self.words.view(np.int64) & 1
 
@@ -146,6 +165,17 @@ class Rows:
     frequency: Floats | None = None
     weight: Floats | None = None
     cluster: Ints | None = None
+    """Each row's unit. Without clusters, samples that share their cases number the rows here."""
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+    def count_through(self, key: int) -> int:
+        """How many rows have a key of at most this one."""
+        if not _SIGN <= key < -_SIGN:
+            return 0 if key < 0 else self.size
+        return int(self.keys.searchsorted(key, side="right"))
 
     def columns(self) -> list[Array | None]:
         return [self.keys, self.positive, self.frequency, self.weight, self.cluster]
@@ -233,7 +263,53 @@ def rows_of(columns: list[Array | None]) -> Rows:
     return Rows(keys, positive, *design)
 
 
-def joined(parts: list[Rows]) -> Rows:
+def joined(parts: Sequence[Rows]) -> Rows:
     """Several sets of rows, one after another."""
     columns = zip(*(part.columns() for part in parts), strict=True)
     return rows_of([None if pieces[0] is None else np.concatenate(pieces) for pieces in columns])
+
+
+def _extremes(weights: Iterable[tuple[float, float]]) -> tuple[float, float]:
+    least, greatest = zip(*weights, strict=True)
+    return min(least), max(greatest)
+
+
+@dataclass(frozen=True)
+class Tie:
+    """A range of one score, of which the summary is all there is to know."""
+
+    totals: Summary
+    size: ClassVar[int] = 0
+
+    @classmethod
+    def of(cls, summaries: Iterable[Summary]) -> "Tie":
+        """The total of several pieces of one score."""
+        pieces = list(summaries)
+        key = pieces[0].first
+        masses = zip(*(piece.masses for piece in pieces), strict=True)
+        totals = Summary(
+            first=key,
+            last=key,
+            masses=Masses(*map(sum, masses)),
+            n_pos=sum(piece.n_pos for piece in pieces),
+            n_neg=sum(piece.n_neg for piece in pieces),
+            pos_weights=_extremes(piece.pos_weights for piece in pieces),
+            neg_weights=_extremes(piece.neg_weights for piece in pieces),
+        )
+        return cls(totals)
+
+    def summary(self) -> Summary:
+        return self.totals
+
+    def block(self, above: Masses, through: Masses) -> Block:
+        masses = self.totals.masses
+        return Block(
+            keys=np.array([self.totals.first]),
+            pos=np.array([masses.pos], float),
+            neg=np.array([masses.neg], float),
+            tp=np.array([through.pos], float),
+            fp=np.array([through.neg], float),
+            pos_sq=np.array([masses.pos_sq], float),
+            neg_sq=np.array([masses.neg_sq], float),
+            above=above,
+        )

@@ -1,6 +1,7 @@
 """The inside of `ScoreCounts`: summaries of the ranges, and an engine that runs kernels on them."""
 
 import copy
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -89,12 +90,21 @@ def _is_whole(scale: Scale, block: Block) -> bool:
     return bool((whole | np.isinf(scores)).all())
 
 
+def needs_memory(purpose: str) -> InputError:
+    return input_error(
+        "needs_memory",
+        "These counts are on disk or in Spark, but {purpose} needs all cases in memory. Raise "
+        "{option.memory_limit}, or draw a sample yourself.",
+        purpose=purpose,
+    )
+
+
 class SortedCounts:
     """A sample in score order. Every statistic is a `fold` of one kernel over its score ranges.
 
     `running[i]` has the class totals before range i. `n_clusters` is 0 for independent cases.
-    Clustered cases are a single range, whose block keeps its rows. What weights and clusters mean
-    for a statistic is for `SamplingDesign` to say.
+    The blocks of clustered cases keep their rows, which `units` sums by cluster. What weights and
+    clusters mean for a statistic is for `SamplingDesign` to say.
     """
 
     unlabelled: Calls | None = None
@@ -137,9 +147,15 @@ class SortedCounts:
 
         A kernel may run on another machine: it must pickle, and should return little.
         """
+        return self.engine.run(kernel, self.tasks(only))
+
+    def tasks(self, only: Iterable[int] | None = None) -> list[Task]:
         numbers = range(len(self.summaries)) if only is None else only
-        tasks = [Task(i, self.running[i], self.running[i + 1]) for i in numbers]
-        return self.engine.run(kernel, tasks)
+        return [Task(i, self.running[i], self.running[i + 1]) for i in numbers]
+
+    def range_with(self, key: int) -> int:
+        """The number of the first range that reaches this key."""
+        return bisect_left(self.summaries, key, key=lambda summary: summary.last)
 
     @property
     def n(self) -> int:
@@ -204,15 +220,15 @@ class SortedCounts:
     def is_in_memory(self) -> bool:
         return isinstance(self.engine, Memory)
 
+    def close(self) -> None:
+        self.engine.close()
+        if isinstance(self.unlabelled, SortedCalls):
+            self.unlabelled.sample.close()
+
     def require_memory(self, purpose: str) -> Memory:
-        """Refuse, by name, what cannot yet go range by range."""
+        """Refuse, by name, what cannot go range by range."""
         if not isinstance(self.engine, Memory):
-            raise input_error(
-                "needs_memory",
-                "These counts are on disk or in Spark, but {purpose} needs all cases in memory. "
-                "Raise {option.memory_limit}, or draw a sample yourself.",
-                purpose=purpose,
-            )
+            raise needs_memory(purpose)
         return self.engine
 
     def rows(self, purpose: str = "this analysis") -> Rows:
@@ -248,6 +264,25 @@ class SortedCounts:
         if self.n_dropped:
             parts.append(f"{text.plural(self.n_dropped, 'row')} dropped")
         return parts
+
+
+def _masses_through(edge: int, block: Block) -> float:
+    return float(block.neg[block.keys <= edge].sum())
+
+
+@dataclass(frozen=True)
+class SortedCalls:
+    """`Calls` on rows that were too many for memory, and so were counted, as negatives."""
+
+    sample: SortedCounts
+
+    def __call__(self, edge: int) -> tuple[float, float]:
+        sample = self.sample
+        at = sample.range_with(edge)
+        called = sample.running[at].neg
+        if at < len(sample.summaries):
+            called += sample.fold(partial(_masses_through, edge), [at])[0]
+        return called, sample.neg.mass - called
 
 
 def from_sorted_rows(rows: Rows, scale: Scale, origin: Origin) -> SortedCounts:

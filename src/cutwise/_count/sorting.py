@@ -4,6 +4,8 @@ A plain case is one word: its key without the sign, and then its label. Large in
 into score ranges, which are sorted side by side.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from cutwise._base import threads
@@ -43,6 +45,19 @@ def sorted_rows(rows: Rows) -> Rows:
     return rows.take(order(rows.keys))
 
 
+def as_ranges(cases: Packed | Rows) -> list[Packed | Rows]:
+    """Sorted cases, cut between ties into ranges that fit the cache."""
+    if cases.size <= bucketing.RANGE_ROWS:
+        return [cases] if cases.size else []
+    if isinstance(cases, Packed):
+        # With its label bit cleared, a word is the least of its key, so it finds the tie's start.
+        starts = cases.words.searchsorted((cases.words[:: bucketing.RANGE_ROWS] >> 1) << 1)
+    else:
+        starts = cases.keys.searchsorted(cases.keys[:: bucketing.RANGE_ROWS])
+    bounds = sorted({*starts.tolist(), cases.size})
+    return [cases.take(slice(start, stop)) for start, stop in pairwise(bounds)]
+
+
 def _packed(scores: Array, scale: Scale, positive: Array) -> list[Packed | Rows]:
     """Sorted ranges of plain cases, each a single word."""
 
@@ -58,15 +73,10 @@ def _packed(scores: Array, scale: Scale, positive: Array) -> list[Packed | Rows]
     # The longest go first, so that no thread is left with a long one at the end.
     longest_first = sorted((words[span] for span in spans), key=len, reverse=True)
     threads.each(counting_sort.sort, longest_first)
-    # Cut afresh, between ties, so that no sum depends on the processor or its cores.
-    ranges: list[Packed | Rows] = []
-    for half, negative in (words[:n_negative], True), (words[n_negative:], False):
-        # With its label bit cleared, a word is the least of its key, so it finds the tie's start.
-        marks = (half[:: bucketing.RANGE_ROWS] >> 1) << 1
-        starts = np.unique(half.searchsorted(marks))
-        pieces = np.split(half, starts)[1:]  # The first start is 0, and nothing comes before it.
-        ranges += [Packed(piece, negative) for piece in pieces]
-    return ranges
+    # Cut afresh, so that no sum depends on the processor or its cores.
+    return as_ranges(Packed(words[:n_negative], True)) + as_ranges(
+        Packed(words[n_negative:], False)
+    )
 
 
 def sort_into_ranges(

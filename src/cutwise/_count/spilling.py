@@ -1,39 +1,29 @@
-"""The engine for data beyond memory: sorted ranges in a temporary file.
+"""The shelf for data beyond memory: a temporary file."""
 
-Rows are dealt into parts by score, a batch at a time. Each part is then sorted in memory, by the
-same code as any array, and written back as ranges that kernels read one by one.
-"""
-
+import math
 import os
 import tempfile
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, fields, is_dataclass, replace
-from functools import partial
-from itertools import pairwise
-from pathlib import Path
-from typing import TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
 from weakref import finalize
 
 import numpy as np
 
 from cutwise._base import threads
-from cutwise._base.arrays import Array, Ints
+from cutwise._base.arrays import Array
 from cutwise._base.errors import CutwiseError
-from cutwise._base.progress import progress
-from cutwise._count.partition import Tie, part_ends, sorted_part
-from cutwise._count.ranges import Block, Range, Rows, Summary, rows_of
-from cutwise._count.sorted_counts import Task
+from cutwise._base.files import no_room
+from cutwise._base.progress import tracked
+from cutwise._count.additions import Addition, Window, dealt, joined
+from cutwise._count.shelves import Job
 
 T = TypeVar("T")
-Field = TypeVar("Field")
-_ColumnTypes: TypeAlias = list[np.dtype[np.generic] | None]
-"""The type of each column of `Rows`, or None for one that is absent."""
 
-_CHUNK_ROWS = 2**18  # What one thread groups at a time.
-_RANGES_PER_REPORT = 256  # Between two moves of the progress bar.
+# Peak memory, with temporary copies.
+_BYTES_FOR_A_TOTAL = 32
+_BYTES_FOR_AN_ADDITION = 240
 
 
 @dataclass(frozen=True)
@@ -44,37 +34,52 @@ class _Stored:
     dtype: np.dtype[np.generic]
     length: int
 
+    def __getitem__(self, span: slice) -> "_Stored":
+        start, stop, _ = span.indices(self.length)
+        return _Stored(self.offset + start * self.dtype.itemsize, self.dtype, max(stop - start, 0))
+
+
+def _swapped(record: Any, kind: type, swap: Callable[[Any], object]) -> Any:
+    """A copy of a dataclass or named tuple, with `swap` applied to each field of this kind."""
+    if isinstance(record, tuple):
+        named: Any = record
+        return named._make(swap(one) if isinstance(one, kind) else one for one in record)
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    changes = {name: swap(value) for name, value in values.items() if isinstance(value, kind)}
+    return replace(record, **changes)
+
 
 class Disk:
     """The file has no name, so the system frees it even if the process is killed."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(prefix="cutwise-")  # noqa: SIM115
+        try:
+            self._file = tempfile.TemporaryFile(prefix="cutwise-", buffering=0)  # noqa: SIM115
+        except OSError as error:
+            raise no_room(error.strerror) from None
         self._lock = threading.Lock()
-        self._ranges: list[Range] = []
-        self.summaries: list[Summary] = []
-        self._close = finalize(self, self._file.close)
+        self.close = finalize(self, self._file.close)
 
-    def extend(self, ranges: Sequence[Range]) -> None:
-        self.summaries += threads.each(lambda part: part.summary(), ranges)
-        self._ranges += map(self.store, ranges)
+    def store(self, record: T) -> T:
+        """A copy with its arrays moved to the file. It is of use only to `load`."""
+        try:
+            stored: T = _swapped(record, np.ndarray, self._write)
+        except OSError as error:
+            raise no_room(error.strerror) from None
+        return stored
 
-    def store(self, part: T) -> T:
-        """A copy of a dataclass with its arrays moved to the file. It is of use only to `load`."""
-        return _swapped(part, np.ndarray, self._write)
-
-    def load(self, part: T) -> T:
-        """What was given to `store`, with its arrays read back."""
-        if self._file.closed:
-            raise CutwiseError("These counts have been closed.")
-        return _swapped(part, _Stored, self._read)
+    def load(self, record: T, rows: slice = slice(None)) -> T:
+        """What was given to `store`, with these rows of its arrays read back."""
+        loaded: T = _swapped(record, _Stored, lambda stored: self._read(stored[rows]))
+        return loaded
 
     def _write(self, array: Array) -> _Stored:
-        end = self._file.seek(0, os.SEEK_END)  # On Windows, a read moves the position.
-        stored = _Stored(end, array.dtype, len(array))
-        self._file.write(array.data)
-        self._file.flush()
-        return stored
+        left = np.ascontiguousarray(array).view(np.uint8).data
+        with self._lock:
+            end = self._file.seek(0, os.SEEK_END)  # On Windows, a read moves the position.
+            while len(left):
+                left = left[self._file.write(left) :]
+        return _Stored(end, array.dtype, len(array))
 
     def _read(self, stored: _Stored) -> Array:
         array = np.empty(stored.length, stored.dtype)
@@ -93,91 +98,64 @@ class Disk:
             done += size
         return array
 
-    def run(self, kernel: Callable[[Block], T], tasks: Sequence[Task]) -> list[T]:
-        def visit(task: Task) -> T:
-            part = self.load(self._ranges[task.number])
-            return kernel(part.block(task.above, task.through))
 
-        results: list[T] = []
-        with progress("Computing") as report:
-            for start in range(0, len(tasks), _RANGES_PER_REPORT):
-                results += threads.each(visit, tasks[start : start + _RANGES_PER_REPORT])
-                report(len(results) / len(tasks))
-        return results
-
-    def close(self) -> None:
-        self._close()
-
-
-def _swapped(part: T, kind: type[Field], swap: Callable[[Field], object]) -> T:
-    """A copy of a dataclass, with `swap` applied to each field of this kind."""
-    assert is_dataclass(part) and not isinstance(part, type)
-    values = {field.name: getattr(part, field.name) for field in fields(part)}
-    changes = {name: swap(value) for name, value in values.items() if isinstance(value, kind)}
-    return replace(part, **changes)
+def _in_bulk(additions: Iterable[Addition], size: int) -> Iterator[Addition]:
+    """Joined into about this many at a time."""
+    held: list[Addition] = []
+    n_held = 0
+    for addition in additions:
+        held.append(addition)
+        n_held += len(addition.units)
+        if n_held >= size:
+            yield joined(held)
+            held, n_held = [], 0
+    if held:
+        yield joined(held)
 
 
-def _column_file(folder: Path, part_number: int, column_number: int) -> Path:
-    return folder / f"{part_number}-{column_number}"
+@dataclass(frozen=True)
+class DiskShelf:
+    """A piece's place is its number of rows, and what `Disk.store` made of it."""
 
+    disk: Disk
+    memory: int
+    """The bytes that sums by unit may take."""
+    n_units: int
+    """Every unit's number is below this."""
 
-def _chunk_by_part(batch: Rows, ends: Ints, start: int) -> list[Rows]:
-    """The chunk that begins at row `start`, as one piece for each part."""
-    rows = batch.take(slice(start, start + _CHUNK_ROWS))
-    # On integers of 16 bits or fewer, NumPy's stable sort is a radix sort, in linear time.
-    numbers = np.searchsorted(ends, rows.keys).astype(np.min_scalar_type(len(ends)))
-    rows = rows.take(numbers.argsort(kind="stable"))
-    stops = np.cumsum(np.bincount(numbers, minlength=len(ends) + 1)).tolist()
-    return [rows.take(slice(first, stop)) for first, stop in pairwise([0, *stops])]
+    def _results(self, jobs: Sequence[Job[T]]) -> Iterator[T]:
+        def result(job: Job[T]) -> T:
+            (_, stored), work = job
+            return work(self.disk.load(stored))
 
+        if sum(size for (size, _), _ in jobs) < threads.WORTH_SHARING:
+            return map(result, jobs)
+        return tracked("Computing", threads.in_turn(result, jobs), len(jobs))
 
-def _append(folder: Path, part_number: int, pieces: list[Rows]) -> None:
-    """Add rows to a part's files, one for each column."""
-    columns = zip(*(piece.columns() for piece in pieces), strict=True)
-    for column_number, arrays in enumerate(columns):
-        if arrays[0] is not None:
-            with _column_file(folder, part_number, column_number).open("ab") as file:
-                file.writelines(array.data for array in arrays)
+    def visit(self, jobs: Sequence[Job[T]]) -> list[T]:
+        return list(self._results(jobs))
 
+    def regroup(
+        self, jobs: Sequence[Job[Addition]], width: int | None, summarise: Callable[[Window], T]
+    ) -> list[T]:
+        additions = self._results(jobs)
+        for_additions = _BYTES_FOR_AN_ADDITION * sum(size for (size, _), _ in jobs)
+        needed = for_additions if width is None else _BYTES_FOR_A_TOTAL * width * self.n_units
+        if for_additions <= min(needed, self.memory):  # Few rows, among many units' numbers.
+            return [summarise(Window.of(additions))]
+        if needed <= self.memory:
+            return [summarise(Window(np.arange(self.n_units), additions))]
 
-def _deal(
-    batches: Iterable[Rows], ends: Ints, tied: set[int], folder: Path
-) -> tuple[dict[int, list[Summary]], _ColumnTypes]:
-    """Append each row to its part's files. Ties are only added up."""
-    ties: dict[int, list[Summary]] = defaultdict(list)
-    dtypes: _ColumnTypes = []
-    for batch in batches:
-        dtypes = [None if column is None else column.dtype for column in batch.columns()]
-        starts = range(0, len(batch.keys), _CHUNK_ROWS)
-        chunks = threads.each(partial(_chunk_by_part, batch, ends), starts)
-        for number, pieces in enumerate(zip(*chunks, strict=True)):
-            filled = [piece for piece in pieces if len(piece.keys)]
-            if number in tied:
-                ties[number] += [piece.summary() for piece in filled]
-            else:
-                _append(folder, number, filled)
-    return ties, dtypes
+        # Window w has the units whose number is w modulo the number of windows.
+        n_windows, spilled = math.ceil(threads.workers() * needed / self.memory), Disk()
+        bulks = []
+        for bulk in _in_bulk(additions, self.memory // _BYTES_FOR_AN_ADDITION):
+            in_order, starts = dealt(bulk, n_windows)
+            stored = spilled.store(in_order._replace(units=in_order.units // n_windows))
+            bulks.append((stored, np.array(starts)))
 
+        def summary(w: int) -> T:
+            own = (spilled.load(stored, slice(*starts[w : w + 2])) for stored, starts in bulks)
+            return summarise(Window(np.arange(w, self.n_units, n_windows), own))
 
-def _loaded(paths: list[Path], dtypes: _ColumnTypes) -> Rows:
-    columns = zip(paths, dtypes, strict=True)
-    return rows_of([None if dtype is None else np.fromfile(path, dtype) for path, dtype in columns])
-
-
-def spill(disk: Disk, batches: Iterable[Rows], sample: Ints, n_parts: int) -> None:
-    """Sort rows that come in batches onto the disk. `sample` is a random sample of their keys."""
-    ends, tied = part_ends(sample, n_parts)
-    with ExitStack() as on_failure, tempfile.TemporaryDirectory(prefix="cutwise-") as folder:
-        on_failure.callback(disk.close)
-        ties, dtypes = _deal(batches, ends, tied, Path(folder))
-        with progress("Sorting") as report:
-            for number in range(len(ends) + 1):
-                paths = [_column_file(Path(folder), number, i) for i in range(len(dtypes))]
-                if ties.get(number):
-                    disk.extend([Tie.of(ties[number])])
-                elif paths and paths[0].exists():
-                    disk.extend(sorted_part(_loaded(paths, dtypes)))
-                    for path in paths:
-                        path.unlink(missing_ok=True)
-                report(number / (len(ends) + 1))
-        on_failure.pop_all()
+        return threads.each(summary, range(n_windows))

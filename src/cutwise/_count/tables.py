@@ -1,25 +1,29 @@
 """Counting a table's columns: in memory if they fit, and otherwise by score ranges on disk."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, cast
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Protocol, cast, runtime_checkable
 
 from cutwise._base import options, text
-from cutwise._base.errors import InputError, input_error
+from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
-from cutwise._base.messages import option
 from cutwise._base.options import Missing
+from cutwise._count.batches import Batched, InMemory, Stored, View, one_score
 from cutwise._count.counts import ScoreCounts, count
-from cutwise._count.large_files import BYTES_TO_SORT, count_on_disk
+from cutwise._count.large_files import LargeFile
 from cutwise._count.origin import Origin
+from cutwise._count.sorted_counts import SortedCounts
 from cutwise._read import labels
-from cutwise._read.cases import CaseColumns, Cases, complete_cases
+from cutwise._read.cases import CaseColumns, complete_cases
 from cutwise._read.levels import for_each
 from cutwise._read.source import FileOptions, Request, Source, score_role
 
 if TYPE_CHECKING:
     from cutwise._read.files.dataset import Dataset
 
-_BYTES_TO_KEEP_ROWS = 80  # For each row, when it stays whole beside its sorted copy.
+# Peak memory for each row, with its temporary copies.
+_BYTES_TO_SORT = 40
+BYTES_TO_KEEP_ROWS = 80  # When it stays whole beside its sorted copy.
 
 
 def origin_of(source: Source, score: int) -> Origin:
@@ -39,62 +43,75 @@ def origin_of(source: Source, score: int) -> Origin:
     )
 
 
-def all_rows(source: Source, scores: Sequence[int], purpose: str) -> CaseColumns:
-    """For what cannot yet go by score ranges."""
-    if not source.fits_in_memory(_BYTES_TO_KEEP_ROWS):
-        raise input_error(
-            "needs_memory",
-            "{name} is beyond {option.memory_limit}, but {purpose} needs all its rows in memory.",
-            name=source.name,
-            purpose=purpose,
-        )
-    return source.columns(scores)
+@runtime_checkable
+class Storing(Protocol):
+    """A `Source` that is not a file, and may not fit in memory either."""
+
+    def stored(self, scores: Sequence[int], if_none: str) -> Stored: ...
 
 
-def _columns_in_memory(source: Source, score: int) -> CaseColumns | None:
-    """None if they are too large, and must be counted on disk."""
-    if "cluster" in source.names:
-        return all_rows(source, [score], option("cluster"))
-    return source.columns([score]) if source.fits_in_memory(BYTES_TO_SORT) else None
+def _no_complete_row(source: Source, scores: Sequence[int]) -> str:
+    names = text.listing((text.quoted(source.names[score_role(i)]) for i in scores), 10)
+    return f"{source.name} has no row that is complete in {names} and the other columns used."
+
+
+def stored(source: Source, scores: Sequence[int]) -> Stored:
+    """The rows of a source that does not fit in memory."""
+    if_none = _no_complete_row(source, scores)
+    if isinstance(source, Storing):
+        return source.stored(scores, if_none)
+    return Stored(LargeFile(cast("Dataset", source), scores), if_none)
+
+
+def _fits(source: Source) -> bool:
+    return source.fits_in_memory(
+        BYTES_TO_KEEP_ROWS if "cluster" in source.names else _BYTES_TO_SORT
+    )
 
 
 def _counted(
-    source: Source, score: int, lower: bool, columns: CaseColumns | None, group: int | None = None
-) -> ScoreCounts | None:
-    """None if no row is complete."""
-    origin = origin_of(source, score)
-    if columns is None:  # Only a file can be too large.
-        sample = count_on_disk(cast("Dataset", source), score, lower, origin, group)
-        return None if sample is None else ScoreCounts(sample, source.notes)
-    cases = complete_cases(columns)
-    return ScoreCounts(count(cases, lower, origin), source.notes) if len(cases.positive) else None
+    source: Source, score: int, lower: bool, *, whole: bool, groups: Sequence[str]
+) -> tuple[ScoreCounts | None, dict[str, ScoreCounts | None]]:
+    """Those of all cases if `whole`, and of each group. Counts of no complete row are None."""
+    origin, samples = origin_of(source, score), dict[int | None, SortedCounts]()
+    if _fits(source):
+        columns = source.columns([score])
+        parts: dict[int | None, CaseColumns] = {None: columns} if whole else {}
+        parts |= enumerate(columns.by_group(len(groups)) if groups else ())
+        for group, own in parts.items():
+            if len((cases := complete_cases(own)).positive):
+                samples[group] = count(cases, lower, origin)
+    else:
+        view = View(partial(one_score, 0), lower, origin)
+        found = stored(source, [score]).with_groups(
+            [view], "clusters", whole=whole, n_groups=len(groups)
+        )
+        samples = {group: sample for group, (sample,) in found.items()}
+    counts = {group: ScoreCounts(sample, source.notes) for group, sample in samples.items()}
+    return counts.get(None), {name: counts.get(i) for i, name in enumerate(groups)}
 
 
-def _no_complete_row(source: Source, *scores: int) -> InputError:
-    names = ", ".join(text.quoted(source.names[score_role(i)]) for i in scores)
-    return InputError(
-        f"{source.name} has no row that is complete in {names} and the other columns used."
-    )
+def count_with_groups(
+    source: Source, score: int, lower_is_positive: bool, *, by_group: bool = True
+) -> tuple[ScoreCounts, dict[str, ScoreCounts | None]]:
+    """`count_score` and `count_groups`, in one pass."""
+    names = source.groups if by_group else ()
+    counts, groups = _counted(source, score, lower_is_positive, whole=True, groups=names)
+    if counts is None:
+        raise InputError(_no_complete_row(source, [score]))
+    return counts, groups
 
 
 def count_score(source: Source, score: int, lower_is_positive: bool) -> ScoreCounts:
     """The counts for the score at this position in the request."""
-    counts = _counted(source, score, lower_is_positive, _columns_in_memory(source, score))
-    if counts is None:
-        raise _no_complete_row(source, score)
-    return counts
+    return count_with_groups(source, score, lower_is_positive, by_group=False)[0]
 
 
 def count_groups(
     source: Source, score: int, lower_is_positive: bool
 ) -> dict[str, ScoreCounts | None]:
     """Each group's counts, or None if all its rows were dropped."""
-    columns = _columns_in_memory(source, score)
-    split = None if columns is None else columns.by_group(len(source.groups))
-    return {
-        group: _counted(source, score, lower_is_positive, split[i] if split else None, i)
-        for i, group in enumerate(source.groups)
-    }
+    return _counted(source, score, lower_is_positive, whole=False, groups=source.groups)[1]
 
 
 def none_empty(groups: Mapping[str, ScoreCounts | None]) -> dict[str, ScoreCounts]:
@@ -103,12 +120,14 @@ def none_empty(groups: Mapping[str, ScoreCounts | None]) -> dict[str, ScoreCount
     return {group: own for group, own in groups.items() if own is not None}
 
 
-def paired_cases(source: Source, a: int, b: int) -> Cases:
-    """The rows that are complete in two scores."""
-    cases = complete_cases(all_rows(source, [a, b], "a paired comparison"))
+def shared_cases(source: Source, scores: Sequence[int]) -> Batched:
+    """The rows that are complete in all of these scores."""
+    if not source.fits_in_memory(BYTES_TO_KEEP_ROWS * len(scores)):
+        return stored(source, scores)
+    cases = complete_cases(source.columns(scores))
     if not len(cases.positive):
-        raise _no_complete_row(source, a, b)
-    return cases
+        raise InputError(_no_complete_row(source, scores))
+    return InMemory(cases)
 
 
 def tabulate_file(

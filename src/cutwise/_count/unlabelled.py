@@ -1,6 +1,6 @@
 """The rows that were dropped for want of a label. A rule's calls on them can still be counted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -21,17 +21,12 @@ def keyed(cases: Unlabelled, scale: Scale) -> Rows:
     return Rows(scale.keys(cases.scores), np.zeros(len(cases.scores), bool), cases.frequency)
 
 
-def _as_they_are(rows: Rows) -> Rows:
-    return rows
-
-
 @dataclass(frozen=True)
 class Batches:
     parts: Sequence[Rows]
-    load: Callable[[Rows], Rows] = _as_they_are
 
     def __call__(self, edge: int) -> tuple[float, float]:
         totals = np.zeros(2)
-        for rows in map(self.load, self.parts):
+        for rows in self.parts:
             totals += np.bincount(rows.keys > edge, rows.frequency, 2)
         return float(totals[0]), float(totals[1])

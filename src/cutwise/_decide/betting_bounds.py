@@ -12,6 +12,8 @@ reaching it proves the limit.
 """
 
 import math
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -20,7 +22,11 @@ from cutwise._analyse.design import design_of
 from cutwise._base.arrays import Floats
 from cutwise._base.errors import input_error
 from cutwise._base.solve import boundary, last_whole
+from cutwise._count.additions import Addition
+from cutwise._count.ranges import Block
+from cutwise._count.scale import EVERYTHING, NOTHING
 from cutwise._count.sorted_counts import SortedCounts
+from cutwise._count.units import Term, cluster_sizes, rows_in, rows_in_turn, table
 from cutwise._decide.order_statistics import SLACK
 
 
@@ -37,8 +43,8 @@ def refuse_weights(sample: SortedCounts, *classes: bool) -> None:
     if design.has_equal_weights or heavy_positives not in classes:
         return
     # A cluster that was drawn whole has one weight, so one with both classes was not.
-    rows = sample.rows()
-    if np.intersect1d(rows.clusters()[rows.positive], rows.clusters()[~rows.positive]).size:
+    sizes = cluster_sizes(sample)
+    if sizes.n_pos + sizes.n_neg > sizes.n:
         raise input_error(
             "sampled_within_clusters",
             "The weights say that {cases} were sampled within clusters. Small clusters then lose "
@@ -87,18 +93,36 @@ def upper_bound(rates: Floats, delta: float, start: float) -> float:
     return boundary(lambda limit: proves(rates, limit, delta), proven, unproven, steps=30)
 
 
+def _errors(positive: bool, edge: int, block: Block) -> Addition:
+    """One class's cases that the edge calls wrongly."""
+    rows = rows_in(block)
+    n_called = rows.count_through(edge)
+    rows = rows.take(slice(n_called, None) if positive else slice(n_called))
+    rows = rows.take(rows.positive == positive)
+    return Addition(rows.clusters(), np.zeros(rows.size, np.uint8), rows.cases())
+
+
 class ClusterErrors:
-    """One class's rows, from the most positive score down, and the clusters that hold any."""
+    """The clusters that hold any of one class's cases, and their errors."""
 
     def __init__(self, sample: SortedCounts, *, positive: bool) -> None:
         refuse_weights(sample, positive)
-        rows = sample.rows()
-        rows = rows.take(rows.positive == positive)
-        self._positive = positive
-        self._keys = rows.keys
-        self._cases = rows.cases()
-        _, self._cluster = np.unique(rows.clusters(), return_inverse=True)
-        self._sizes = np.bincount(self._cluster, self._cases)
+        self._sample, self._positive = sample, positive
+        sizes = (summary.n_pos if positive else summary.n_neg for summary in sample.summaries)
+        holders = [number for number, size in enumerate(sizes) if size]
+        # Positives go wrong from the last key backwards, and negatives from the first forwards.
+        self._holders = holders[::-1] if positive else holders
+        self._all_wrong = NOTHING if positive else EVERYTHING
+        term = Term(sample, partial(_errors, positive, self._all_wrong), self._holders)
+        self._ids, (self._sizes,) = table(term, 1)
+
+    def _errors_in(self, numbers: Sequence[int], edge: int) -> Floats:
+        errors = np.zeros(len(self._ids))
+        ids, (totals,) = table(
+            Term(self._sample, partial(_errors, self._positive, edge), numbers), 1
+        )
+        errors[self._ids.searchsorted(ids)] = totals
+        return errors
 
     @property
     def n_clusters(self) -> int:
@@ -114,9 +138,7 @@ class ClusterErrors:
 
     def rates_at(self, edge: int) -> Floats:
         """Each cluster's error rate, in ascending order so that row order changes no rounding."""
-        called_positive = self._keys <= edge
-        wrong = called_positive != self._positive
-        return np.sort(np.bincount(self._cluster, self._cases * wrong) / self._sizes)
+        return np.sort(self._errors_in(self._holders, edge) / self._sizes)
 
     def anchor(self, limit: float, delta: float | None) -> int:
         """The key of the class's worst score that must still be called rightly.
@@ -132,10 +154,8 @@ class ClusterErrors:
         """
         stakes = None if delta is None else stakes_for(self.n_clusters, limit, delta)
 
-        def is_safe(row: int) -> bool:
-            # A positive is right if the edge reaches its key, and a negative if it stops short.
-            key = int(self._keys[row])
-            rates = self.rates_at(key if self._positive else key - 1)
+        def is_safe(errors: Floats) -> bool:
+            rates = np.sort(errors / self._sizes)
             if delta is None:
                 return bool(rates.mean() <= limit * SLACK)
             return proves(rates, limit, delta, stakes)
@@ -143,8 +163,22 @@ class ClusterErrors:
         # The search starts, untested, where no row is wrong. At a threshold that breaks the limit,
         # that has chance at most (1 - limit) ** n, which `RateGoal._require` has held to `delta`.
         # This is no second test: if a sample with no error fails the bet, then every sample does.
-        # Positives go wrong from the last key backwards, and negatives from the first forwards.
-        n_rows = len(self._keys)
-        if self._positive:
-            return int(self._keys[last_whole(is_safe, n_rows - 1, -1)])
-        return int(self._keys[last_whole(is_safe, 0, n_rows)])
+        errors, left = np.zeros(self.n_clusters), self._holders
+        while len(left) > 1:  # First to the range, keeping the errors of all ranges before it.
+            half = len(left) // 2
+            more = errors + self._errors_in(left[:half], self._all_wrong)
+            errors, left = (more, left[half:]) if is_safe(more) else (errors, left[:half])
+        summary = self._sample.summaries[left[0]]
+        if summary.first == summary.last:
+            return summary.first
+
+        (rows,) = rows_in_turn(self._sample, left)
+        rows = rows.take(np.flatnonzero(rows.positive == self._positive))
+        keys, cases, cluster = rows.keys, rows.cases(), self._ids.searchsorted(rows.clusters())
+
+        def may_be_anchor(row: int) -> bool:
+            wrong = keys > keys[row] if self._positive else keys < keys[row]
+            return is_safe(errors + np.bincount(cluster, cases * wrong, len(errors)))
+
+        first, beyond = (rows.size - 1, -1) if self._positive else (0, rows.size)
+        return int(keys[last_whole(may_be_anchor, first, beyond)])

@@ -14,17 +14,18 @@ This is written for precision. NPV is the same, from the other end of the scores
 """
 
 import math
-from functools import cached_property
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from cutwise._analyse.design import cells_by_cluster
-from cutwise._base.arrays import Bools, Floats, Ints, divide
+from cutwise._analyse.cluster_cells import cases_by_cluster
+from cutwise._base.arrays import Bools, Floats, divide
 from cutwise._base.solve import boundary
-from cutwise._count.scale import NOTHING
 from cutwise._count.sorted_counts import SortedCounts
+from cutwise._decide.cluster_calls import Calls, ClusterCalls
 from cutwise._decide.goal import Bounds
-from cutwise._decide.precision_tests import run_from_anchors
+from cutwise._decide.precision_tests import Certified, run_from_anchors
 
 _ANCHORS = {0.03: 0.1, 0.1: 0.15, 0.3: 0.35, 0.6: 0.25, 0.85: 0.15}
 """Recalls, with their shares of the runs' delta."""
@@ -69,120 +70,118 @@ def share_bounds(right: Floats, wrong: Floats, tail: float) -> Bounds:
 
 def cell_shares(sample: SortedCounts, edge: int) -> Floats:
     """Rows of tp, fp, fn and tn, with each cluster's share of its own cases in a column."""
-    cells = cells_by_cluster(sample, edge, weighted=False).T
+    cells = cases_by_cluster(sample, edge)
     shares: Floats = cells / cells.sum(axis=0)
     return shares
 
 
-class ClusterCalls:
-    """The rows in the order in which they are called, each as a share of its cluster."""
+class _Bet:
+    """On payoffs that begin at `start` and move with each call. `gain` is the greatest possible."""
 
-    def __init__(self, sample: SortedCounts, *, limits_false_positives: bool) -> None:
-        rows = sample.rows()
-        if not limits_false_positives:  # Negative calls begin at the other end.
-            rows = rows.take(slice(None, None, -1))
-        assert rows.cluster is not None
-        self.cluster = rows.cluster
-        self.sizes = np.bincount(rows.cluster, rows.cases())
-        self.hits = rows.cases() * (rows.positive == limits_false_positives)
-        self.false = rows.cases() - self.hits
-        self.in_class = np.bincount(self.cluster, self.hits) / self.sizes
-        """Each cluster's share of rows that would be hits, if called."""
-        self.ends: Ints = np.flatnonzero(np.append(rows.keys[1:] != rows.keys[:-1], True))
-        """The last row of each distinct score."""
-        keys: list[int] = rows.keys[self.ends].tolist()
-        # A cut is named by the last key that it calls positive: from the other end, the next key.
-        self.cuts = keys if limits_false_positives else [*keys[1:], NOTHING]
-        self.found: Floats = np.cumsum(self.hits / self.sizes[self.cluster])[self.ends]
-        """The hits at each cut, each as a share of its cluster."""
+    def __init__(self, start: Floats, per_hit: float, per_false: float, gain: float) -> None:
+        self._start, self._per_hit, self._per_false = start, per_hit, per_false
+        self._stakes = _stakes(len(start), gain)
+        self._log_wealths = [np.log1p(stake * start).sum() for stake in self._stakes]
 
-    @cached_property
-    def _so_far(self) -> tuple[Floats, Floats]:
-        """For each row, its cluster's hits and false calls once that row is called."""
-        order = self.cluster.argsort(kind="stable")
-
-        def running(cases: Floats) -> Floats:
-            # One running sum through the rows in cluster order, less the earlier clusters' totals.
-            overall = np.empty(len(cases))
-            overall[order] = np.cumsum(cases[order])
-            totals = np.bincount(self.cluster, cases)
-            earlier = np.cumsum(totals) - totals
-            return overall - earlier[self.cluster]
-
-        return running(self.hits), running(self.false)
-
-    def _wealth(self, start: Floats, per_hit: float, per_false: float, gain: float) -> Floats:
-        """The log wealth at each cut, for payoffs that begin at `start` and move with each call.
+    def log_wealth(self, calls: Calls) -> Floats:
+        """At each of these calls' cuts. They must follow those that it was last given.
 
         Calling a row changes only its own cluster's factor, so one pass serves every cut.
-        `gain` is the greatest payoff that a cluster could have.
         """
-        hits, false = self._so_far
-        sizes = self.sizes[self.cluster]
         # For each row, its cluster's payoff just after the row is called, and just before.
-        after = start[self.cluster] + (per_hit * hits + per_false * false) / sizes
-        before = after - (per_hit * self.hits + per_false * self.false) / sizes
-        stakes = _stakes(len(self.sizes), gain)
-        log_total = np.full(len(self.ends), -np.inf)
-        for stake in stakes:
+        after = self._start[calls.cluster] + self._payoff(calls.hits_so_far, calls.false_so_far)
+        before = after - self._payoff(calls.hits, calls.false)
+        log_total = np.full(len(calls.ends), -np.inf)
+        for i, stake in enumerate(self._stakes):
             changes = np.log1p(stake * after) - np.log1p(stake * before)
-            log_wealth = np.log1p(stake * start).sum() + np.cumsum(changes)[self.ends]
-            log_total = np.logaddexp(log_total, log_wealth)
-        log_mean: Floats = log_total - math.log(len(stakes))
+            log_wealth = self._log_wealths[i] + np.cumsum(changes)
+            self._log_wealths[i] = log_wealth[-1]
+            log_total = np.logaddexp(log_total, log_wealth[calls.ends])
+        log_mean: Floats = log_total - math.log(len(self._stakes))
         return log_mean
 
-    def _recall_over(self, r: float, delta: float) -> Bools:
-        """Cuts whose recall is shown to be over r. The payoff is hits * (1 - r) / r - misses."""
-        # All begin as misses. A call turns -1 into (1 - r) / r, which is a change of 1 / r.
-        log_wealth = self._wealth(-self.in_class, per_hit=1 / r, per_false=0, gain=(1 - r) / r)
-        return log_wealth >= -math.log(delta)
+    def _payoff(self, hits: Floats, false: Floats) -> Floats:
+        return self._per_hit * hits + self._per_false * false
 
-    def _recall_under(self, r: float, delta: float) -> Bools:
-        """Cuts whose recall is shown to be under r. The payoff is misses * r / (1 - r) - hits."""
-        gain = r / (1 - r)
-        log_wealth = self._wealth(gain * self.in_class, per_hit=-1 - gain, per_false=0, gain=gain)
-        return log_wealth >= -math.log(delta)
+    def wins(self, calls: Calls, delta: float) -> Bools:
+        return self.log_wealth(calls) >= -math.log(delta)
 
-    def _false_rate_under(self, q: float, delta: float) -> Bools:
-        """Cuts whose rate of false calls is shown to be under q.
 
-        The payoff is the other class's uncalled rows * q / (1 - q) - false calls.
-        """
-        gain = q / (1 - q)
-        start = gain * (1 - self.in_class)
-        log_wealth = self._wealth(start, per_hit=0, per_false=-1 - gain, gain=gain)
-        return log_wealth >= -math.log(delta)
+def _recall_over(r: float, in_class: Floats) -> _Bet:
+    """That the recall is over r. The payoff is hits * (1 - r) / r - misses."""
+    # All begin as misses. A call turns -1 into (1 - r) / r, which is a change of 1 / r.
+    return _Bet(-in_class, per_hit=1 / r, per_false=0, gain=(1 - r) / r)
 
-    def certify_at_real_mix(self, odds: float, delta: float) -> Bools:
-        """Cuts whose hits are over `odds` times their false calls, all but for chance `delta`."""
-        # The payoff is hits / odds - false calls.
-        no_calls = np.zeros(len(self.sizes))
-        log_wealth = self._wealth(no_calls, per_hit=1 / odds, per_false=-1, gain=1 / odds)
-        tail = _LOCATING_SHARE * delta / (2 * len(_ANCHORS))  # For each side of each anchor.
-        # A run starts at the first cut that is not shown to lie before its anchor.
-        starts = {
-            anchor: int(self._recall_under(recall, tail).argmin())
-            for anchor, recall in enumerate(_ANCHORS)
-        }
-        return run_from_anchors(
+
+def _recall_under(r: float, in_class: Floats) -> _Bet:
+    """That the recall is under r. The payoff is misses * r / (1 - r) - hits."""
+    gain = r / (1 - r)
+    return _Bet(gain * in_class, per_hit=-1 - gain, per_false=0, gain=gain)
+
+
+def _false_rate_under(q: float, in_class: Floats) -> _Bet:
+    """That the rate of false calls is under q.
+
+    The payoff is the other class's uncalled rows * q / (1 - q) - false calls.
+    """
+    gain = q / (1 - q)
+    return _Bet(gain * (1 - in_class), per_hit=0, per_false=-1 - gain, gain=gain)
+
+
+def certify_at_real_mix(every: ClusterCalls, odds: float, delta: float) -> Iterator[Certified]:
+    """Cuts whose hits are over `odds` times their false calls, all but for chance `delta`."""
+    # The payoff is hits / odds - false calls.
+    bet = _Bet(np.zeros(len(every.in_class)), per_hit=1 / odds, per_false=-1, gain=1 / odds)
+    tail = _LOCATING_SHARE * delta / (2 * len(_ANCHORS))  # For each side of each anchor.
+    shares = (1 - _LOCATING_SHARE) * delta * np.array(list(_ANCHORS.values()))
+    beyond = [_recall_over(recall, every.in_class) for recall in _ANCHORS]
+    waiting = {i: _recall_under(recall, every.in_class) for i, recall in enumerate(_ANCHORS)}
+    running: list[int] = []
+    for calls in every:
+        starts = dict.fromkeys(running, 0)
+        for anchor, before in list(waiting.items()):
+            # A run starts at the first cut that is not shown to lie before its anchor.
+            if not (is_before := before.wins(calls, tail)).all():
+                starts[anchor] = int(is_before.argmin())
+                del waiting[anchor]
+        log_wealth = bet.log_wealth(calls)
+        certified, running = run_from_anchors(
             starts,
-            passed_anchor=np.stack(
-                [self._recall_over(recall, tail) for recall in _ANCHORS], axis=1
-            ),
-            shares=(1 - _LOCATING_SHARE) * delta * np.array(list(_ANCHORS.values())),
+            passed_anchor=np.stack([one.wins(calls, tail) for one in beyond], axis=1),
+            shares=shares,
             plausible=log_wealth > 0,
-            passes=lambda run, level: log_wealth[run] >= -np.log(level),
+            passes=partial(_reaches, log_wealth),
         )
+        yield Certified(calls.cuts, calls.found, certified)
+        if not (running or waiting):
+            return
 
-    def certify_by_rates(self, odds: float, delta: float) -> Bools:
-        """Cuts whose recall is over `odds` times their rate of false calls.
 
-        Each of the two rates is monotone in the cut, so one test of it covers every cut.
-        """
-        delta_each = delta / (2 * len(_RECALLS))  # A union bound over two bets for each recall.
-        certified = np.zeros(len(self.ends), bool)
-        for recall in _RECALLS:
-            few_false = self._false_rate_under(min(recall / odds, _LARGEST_RATE), delta_each)
-            if few_false.any():
-                certified |= few_false & self._recall_over(recall, delta_each)
-        return certified
+def _reaches(log_wealth: Floats, run: slice, level: Floats) -> Bools:
+    return log_wealth[run] >= -np.log(level)
+
+
+def certify_by_rates(every: ClusterCalls, odds: float, delta: float) -> Iterator[Certified]:
+    """Cuts whose recall is over `odds` times their rate of false calls.
+
+    Each of the two rates is monotone in the cut, so one test of it covers every cut.
+    """
+    delta_each = delta / (2 * len(_RECALLS))  # A union bound over two bets for each recall.
+    bets = [
+        (
+            _false_rate_under(min(recall / odds, _LARGEST_RATE), every.in_class),
+            _recall_over(recall, every.in_class),
+        )
+        for recall in _RECALLS
+    ]
+    for calls in every:
+        certified = np.zeros(len(calls.ends), bool)
+        for of_false, of_recall in list(bets):
+            few_false = of_false.wins(calls, delta_each)
+            if few_false.any() or not len(few_false):
+                certified |= few_false & of_recall.wins(calls, delta_each)
+            if not few_false.all():  # With more calls, it can only lose more.
+                bets.remove((of_false, of_recall))
+        yield Certified(calls.cuts, calls.found, certified)
+        if not bets:
+            return

@@ -15,6 +15,7 @@ and their proofs are this project's own.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -53,6 +54,14 @@ class Staircase:
     """Whether the sample is too small to locate anchors, judged before the scores are seen."""
     totals: tuple[Floats, Floats] | None
     """The sizes of the two classes. None if the sample has the real mix of them."""
+
+
+class Certified(NamedTuple):
+    """Consecutive cuts, with their hits, and which of them provably meet the floor."""
+
+    cuts: list[int]
+    hits: Floats
+    safe: Bools
 
 
 def _affordable(stairs: Staircase, odds: float) -> float:
@@ -132,13 +141,14 @@ def _by_runs(stairs: Staircase, odds: float, locating_delta: float, delta: float
         int(anchor): int(np.searchsorted(stairs.rank_high, first[anchor]))
         for anchor in np.flatnonzero(first > 0)  # With too few cases, a window has no start.
     }
-    return run_from_anchors(
+    certified, _ = run_from_anchors(
         starts,
         passed_anchor,
         shares,
         _plausible(stairs, odds),
         lambda run, level: _passes(stairs, run, stairs.false[run], odds, level),
     )
+    return certified
 
 
 def run_from_anchors(
@@ -147,13 +157,14 @@ def run_from_anchors(
     shares: Floats,
     plausible: Bools,
     passes: Callable[[slice, Floats], Bools],
-) -> Bools:
+) -> tuple[Bools, list[int]]:
     """Test checkpoints in sequence from each anchor's start, until one fails.
 
     `passed_anchor` says, for each checkpoint (row), which anchors it is known to lie beyond.
+    Gives the checkpoints that are certified, and the anchors whose runs pass the last one.
     """
     plausible = np.append(plausible, False)  # So that every run has an end.
-    certified = np.zeros(len(passed_anchor), bool)
+    certified, unfinished = np.zeros(len(passed_anchor), bool), []
     for anchor, start in starts.items():
         length = int(plausible[start:].argmin())  # Up to the first that is not plausible.
         run = slice(start, start + length)
@@ -163,7 +174,9 @@ def run_from_anchors(
         unbroken = np.logical_and.accumulate(passes(run, level))
         # The proof covers only cuts beyond the anchor. Those before it are tested, but not kept.
         certified[run] |= unbroken & passed_anchor[run, anchor]
-    return certified
+        if run.stop == len(certified) and unbroken.all():
+            unfinished.append(anchor)
+    return certified, unfinished
 
 
 def certify(stairs: Staircase, odds: float, delta: float) -> Bools:

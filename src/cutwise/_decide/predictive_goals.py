@@ -5,7 +5,7 @@ Of those, the one that makes the most right calls is taken.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Literal
@@ -28,7 +28,13 @@ from cutwise._count.scale import NOTHING
 from cutwise._count.sorted_counts import SortedCounts
 from cutwise._decide import betting_bounds, plausible_cuts, rate_ratio
 from cutwise._decide.best_goals import best_cut
-from cutwise._decide.betting_floors import ClusterCalls, cell_shares, share_bounds
+from cutwise._decide.betting_floors import (
+    cell_shares,
+    certify_at_real_mix,
+    certify_by_rates,
+    share_bounds,
+)
+from cutwise._decide.cluster_calls import ClusterCalls
 from cutwise._decide.goal import (
     UNMEASURED,
     Bounds,
@@ -40,7 +46,7 @@ from cutwise._decide.goal import (
 )
 from cutwise._decide.order_statistics import SLACK
 from cutwise._decide.plausible_cuts import Candidates
-from cutwise._decide.precision_tests import certify, variance_ratio
+from cutwise._decide.precision_tests import Certified, Staircase, certify, variance_ratio
 from cutwise._decide.rate_goals import MaxFNR, MaxFPR
 from cutwise._decide.staircase import staircase
 from cutwise._decide.threshold_rounding import can_call_nothing
@@ -51,10 +57,30 @@ Certifier = Callable[[float, float], tuple[int, Stretches] | None]
 _MIX_TAIL = 0.025  # A check remarks on a prevalence that is outside a 95% interval.
 
 
-def _stretches(cuts: list[int], safe: Bools) -> Stretches:
-    starts_and_stops = np.flatnonzero(np.diff(safe, prepend=False, append=False)).reshape(-1, 2)
-    ends = ((cuts[start], cuts[stop - 1]) for start, stop in starts_and_stops)
-    return tuple((min(pair), max(pair)) for pair in ends)  # For NPV the cuts run backwards.
+def _on_the_stairs(
+    cuts: list[int], stairs: Staircase, odds: float, delta: float
+) -> list[Certified]:
+    return [Certified(cuts, stairs.rank_high, certify(stairs, odds, delta))]
+
+
+def _best(in_turn: Iterable[Certified], allows_nothing: bool) -> tuple[int, Stretches] | None:
+    """The first safe cut that has the most hits, and the stretches of safe cuts."""
+    best, most_hits, was_safe = None, -1.0, False
+    ends: list[tuple[int, int]] = []
+    for cuts, hits, safe in (one for one in in_turn if one.cuts):
+        if not allows_nothing:
+            safe = safe & np.array([cut != NOTHING for cut in cuts])
+        for start, stop in np.flatnonzero(np.diff(safe, prepend=False, append=False)).reshape(
+            -1, 2
+        ):
+            first = ends.pop()[0] if was_safe and start == 0 else cuts[start]
+            ends.append((first, cuts[stop - 1]))
+        was_safe = safe[-1]
+        at = np.argmax(np.where(safe, hits, -1))
+        if safe[at] and hits[at] > most_hits:
+            best, most_hits = cuts[at], hits[at]
+    # For NPV the cuts run backwards.
+    return None if best is None else (best, tuple((min(pair), max(pair)) for pair in ends))
 
 
 def _misses_within(most_fp: float, cells: Cells) -> Floats:
@@ -150,26 +176,18 @@ class PredictiveGoal(LimitGoal):
         return design.n_units < sample.n
 
     def _certifier(self, sample: SortedCounts) -> Certifier:
-        certified: Callable[[float, float], Bools]
+        certified: Callable[[float, float], Iterable[Certified]]
         real_mix = self._asserts_real_mix
         if design_of(sample).unit == "cluster" and self._needs_bets(sample):
             calls = ClusterCalls(sample, limits_false_positives=self._limits_false_positives)
-            cuts, hits = calls.cuts, calls.found
-            certified = calls.certify_at_real_mix if real_mix else calls.certify_by_rates
+            certified = partial(certify_at_real_mix if real_mix else certify_by_rates, calls)
         else:
             cuts, stairs = staircase(
                 sample, limits_false_positives=self._limits_false_positives, real_mix=real_mix
             )
-            hits, certified = stairs.rank_high, partial(certify, stairs)
-        has_threshold = np.array([cut != NOTHING for cut in cuts]) | can_call_nothing(sample)
-
-        def best(limit: float, delta: float) -> tuple[int, Stretches] | None:
-            safe = certified(self._odds(limit), delta) & has_threshold
-            if not safe.any():
-                return None
-            return cuts[np.argmax(np.where(safe, hits, -1))], _stretches(cuts, safe)
-
-        return best
+            certified = partial(_on_the_stairs, cuts, stairs)
+        allows_nothing = can_call_nothing(sample)
+        return lambda limit, delta: _best(certified(self._odds(limit), delta), allows_nothing)
 
     def _guaranteed_pick(self, sample: SortedCounts, delta: float) -> Pick:
         certifier = self._certifier(sample)

@@ -34,6 +34,10 @@ class ClassEvaluation(Evaluation):
         The first counts each class equally, and the second by its number of cases.
     group_means : mapping
         From each group's name to its own means.
+    confidence, by, notes
+        As for an `Evaluation`.
+    comparisons, rate_comparisons, prevalence
+        Empty, or None: classes are not compared, and each has its own share of the cases.
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """From validated columns to cases. Arrays, data frames and files all come this way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Cases:
     frequency: Floats | None = None
     weight: Floats | None = None
     cluster: Ints | None = None
-    """Numbered from 0 without gaps."""
+    """Numbered from 0 without gaps, unless these are only a batch of the cases."""
     n_dropped: int = 0
     unlabelled: Unlabelled | None = None
 
@@ -74,40 +74,57 @@ def _floats(column: Column | None) -> Floats | None:
     return None if column is None else column.values.astype(np.float64, copy=False)
 
 
-def _unlabelled(columns: CaseColumns) -> Unlabelled | None:
-    """A rule's calls on these rows show whether labels are missing at random."""
+def lacking_a_label(columns: CaseColumns) -> Bools | None:
+    """Those that have scores. A rule's calls on them show if labels go missing at random."""
     # A row without a group is dropped from every count, as one without a label is.
     gaps = [c.missing for c in (columns.label, columns.group) if c and c.missing is not None]
-    if not gaps or len(columns.scores) > 1:
+    if not gaps:
         return None
-    (score,) = columns.scores
-    rows = reduce(np.logical_or, gaps)
-    if score.missing is not None:
-        rows = rows & ~score.missing
+    rows: Bools = reduce(np.logical_or, gaps)
+    for score in columns.scores:
+        if score.missing is not None:
+            rows = rows & ~score.missing
+    return rows
+
+
+def known_frequency(columns: CaseColumns) -> Floats | None:
+    """A row whose frequency is missing is one case."""
     if columns.frequency is None:
-        return Unlabelled(score.values[rows], None)
-    frequency = columns.frequency.values[rows].astype(np.float64)
-    if columns.frequency.missing is not None:
-        frequency[columns.frequency.missing[rows]] = 1
-    return Unlabelled(score.values[rows], frequency)
+        return None
+    values, missing = columns.frequency
+    return (values if missing is None else np.where(missing, 1, values)).astype(np.float64)
+
+
+def _unlabelled(columns: CaseColumns) -> Unlabelled | None:
+    rows = lacking_a_label(columns) if len(columns.scores) == 1 else None
+    if rows is None:
+        return None
+    left = columns.take(rows)
+    return Unlabelled(left.scores[0].values, known_frequency(left))
+
+
+def as_cases(complete: CaseColumns) -> Cases:
+    """Their clusters stay as they were given."""
+    return Cases(
+        positive=complete.label.values,
+        scores=tuple(column.values for column in complete.scores),
+        frequency=_floats(complete.frequency),
+        weight=_floats(complete.weight),
+        cluster=None if complete.cluster is None else complete.cluster.values,
+    )
 
 
 def complete_cases(columns: CaseColumns) -> Cases:
     """The rows that have every value, of which there may be none."""
-    n_dropped, unlabelled = 0, None
     incomplete = columns.incomplete()
-    if incomplete is not None:
-        n_dropped, unlabelled = int(np.count_nonzero(incomplete)), _unlabelled(columns)
-        columns = columns.take(~incomplete)
-    cluster = None
-    if columns.cluster is not None:
-        _, cluster = containers.factorize(columns.cluster.values, "cluster")
-    return Cases(
-        positive=columns.label.values,
-        scores=tuple(column.values for column in columns.scores),
-        frequency=_floats(columns.frequency),
-        weight=_floats(columns.weight),
-        cluster=cluster,
-        n_dropped=n_dropped,
-        unlabelled=unlabelled,
-    )
+    if incomplete is None:
+        cases = as_cases(columns)
+    else:
+        cases = replace(
+            as_cases(columns.take(~incomplete)),
+            n_dropped=int(np.count_nonzero(incomplete)),
+            unlabelled=_unlabelled(columns),
+        )
+    if cases.cluster is None:
+        return cases
+    return replace(cases, cluster=containers.factorize(cases.cluster, "cluster")[1])

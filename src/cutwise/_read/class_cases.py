@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -50,6 +50,13 @@ def class_codes(label: Column, classes: Sequence[object], where: str, advice: st
     )
 
 
+def against_the_rest(position: int, cases: Cases) -> Cases:
+    """From cases as `ClassCases` has them."""
+    truth: Array = cases.positive
+    members = truth[:, position] if truth.ndim == 2 else truth == position
+    return replace(cases, positive=np.ascontiguousarray(members), scores=(cases.scores[position],))
+
+
 @dataclass(frozen=True)
 class ClassCases:
     """The rows that are complete for every class, so that all classes have the same cases."""
@@ -74,10 +81,6 @@ class ClassCases:
     def is_multilabel(self) -> bool:
         return self.cases.positive.ndim == 2
 
-    def members(self, position: int) -> Bools:
-        truth: Array = self.cases.positive
-        return np.ascontiguousarray(truth[:, position] if self.is_multilabel else truth == position)
-
     def without_cases(self) -> list[int]:
         truth, n_classes = self.cases.positive, len(self.cases.scores)
         sizes = truth.any(axis=0) if self.is_multilabel else np.bincount(truth, None, n_classes)
@@ -85,16 +88,8 @@ class ClassCases:
         return absent
 
     def against_the_rest(self, position: int) -> Cases:
-        shared = self.cases
-        return Cases(
-            self.members(position),
-            (shared.scores[position],),
-            shared.frequency,
-            shared.weight,
-            shared.cluster,
-            shared.n_dropped,
-            self.unlabelled[position] if self.unlabelled else None,
-        )
+        unlabelled = self.unlabelled[position] if self.unlabelled else None
+        return replace(against_the_rest(position, self.cases), unlabelled=unlabelled)
 
     def labelling(self) -> str:
         """See `ClassColumns.labelling`."""

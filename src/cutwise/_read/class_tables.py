@@ -1,7 +1,8 @@
 """A table's columns for many classes: which they are, and the cases that they give."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cutwise._read import class_columns, labels
 from cutwise._read.cases import CaseColumns
 from cutwise._read.class_cases import flags, no_labels
 from cutwise._read.class_columns import ClassColumns, is_pattern
+from cutwise._read.coding import Coding
 from cutwise._read.containers import Column
 from cutwise._read.detection_limits import MeasuringRange
 from cutwise._read.levels import Stated
@@ -123,17 +125,24 @@ def _as_flag(column: Column, levels: Sequence[str]) -> Column:
     return Column(is_yes[at], column.missing)
 
 
-def with_labels(source: Source, columns: CaseColumns) -> CaseColumns:
-    """From every column of an expanded request: the classes' scores, beside their truths."""
-    classes = source.request.classes
-    assert classes is not None
+def _with_labels(
+    classes: ClassColumns, codings: Sequence[Coding], is_labelled: bool, columns: CaseColumns
+) -> CaseColumns:
     n_classes = len(classes.classes)
     scores, truths = columns.scores[:n_classes], columns.scores[n_classes:]
     label = columns.label
     if truths:
-        levels = (coding.levels for coding in source.codings[n_classes:])
+        levels = (coding.levels for coding in codings[n_classes:])
         names = [f"The column {text.quoted(name)}" for name in classes.truths]
         label = flags(list(map(_as_flag, truths, levels)), names)
-    elif "label" not in source.names:
+    elif not is_labelled:
         label = no_labels(len(label.values))
     return columns._replace(label=label, scores=scores)
+
+
+def with_labels(source: Source) -> Callable[[CaseColumns], CaseColumns]:
+    """From every column of an expanded request to the classes' scores, beside their truths."""
+    require_numbers(source)
+    classes = source.request.classes
+    assert classes is not None
+    return partial(_with_labels, classes, source.codings, "label" in source.names)

@@ -19,10 +19,13 @@ from cutwise._read.source import Request, score_role
 from cutwise._read.validation import name_in
 
 
+def is_spark(frame: object) -> bool:
+    return type(frame).__module__.partition(".")[0] == "pyspark"
+
+
 def column_names(frame: Any) -> list[object]:
-    package = type(frame).__module__.partition(".")[0]
-    if package == "pyspark":
-        raise InputError("A Spark DataFrame is counted by cutwise.spark.tabulate.")
+    if is_spark(frame):
+        raise InputError("A Spark DataFrame is counted by the functions of cutwise.spark.")
     if containers.is_lazy(frame):
         return list(frame.collect_schema())
     if isinstance(frame, Mapping):

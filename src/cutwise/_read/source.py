@@ -49,14 +49,14 @@ class Request:
                 raise input_error("needs_classes", "{option.abstain} needs {option.class_scores}.")
             return
         for_two = {
-            "score": self.scores and self.classes is None,
-            "pos_label": self.pos_label is not None,
-            "neg_label": self.neg_labels,
-            "levels": any(stated.names for stated in self.levels),
+            option("score"): self.scores and self.classes is None,
+            option("pos_label"): self.pos_label is not None,
+            option("neg_label"): self.neg_labels,
+            option("levels"): any(stated.names for stated in self.levels),
         }
         for name in (name for name, is_given in for_two.items() if is_given):
             template = "{option.class_scores} does not go with {other}, which is for two classes."
-            raise input_error("for_two_classes", template, other=option(name))
+            raise input_error("for_two_classes", template, other=name)
 
     def stated_levels(self) -> Sequence[Stated]:
         return self.levels or [Stated()] * len(self.scores)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cutwise._analyse.at_threshold import cases_in_cells
-from cutwise._analyse.design import cells_by_cluster, design_of
+from cutwise._analyse.cluster_cells import cases_by_cluster
+from cutwise._analyse.design import design_of
 from cutwise._analyse.rates import Cells
 from cutwise._base.arrays import Floats
 from cutwise._base.errors import input_error
@@ -81,7 +82,7 @@ def _refuse_outside_the_proof(
 def _of_clusters(goal: LimitGoal, sample: SortedCounts, edge: int, bets: Bets) -> Observation:
     ((wrong, right),) = goal._constraint().shares
     betting_bounds.refuse_weights(sample, *goal._classes)
-    cells = cells_by_cluster(sample, edge, weighted=False)
+    cells = cases_by_cluster(sample, edge).T
     if goal._uses_one_class:  # Its limit is on the clusters' own rates within that class.
         cells = cells * (wrong + right)
     cells = cells[cells @ (wrong + right) > 0]

@@ -57,8 +57,7 @@ def charts_of(sweep: Sweep, prevalence: float | None, confidence: float) -> dict
         chart = drawn[key]
         drawn[key] = replace(chart, x=replace(chart.x, label=chart.x.label.replace(word, name)))
     if holds_probabilities(sweep.sample):
-        if sweep.sample.is_in_memory:
-            drawn["reliability"] = charts.reliability({"This score": sweep}, prevalence)
+        drawn["reliability"] = charts.reliability({"This score": sweep}, prevalence)
         drawn["decision"] = charts.decision_curve({"This score": sweep}, prevalence)
     return drawn
 

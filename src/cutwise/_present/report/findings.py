@@ -194,8 +194,7 @@ class Findings:
         found, scores = [], self.evaluation.scores
         for subject in self.subjects():
             counts, whole = subject.figures.counts, scores[subject.score]._sample
-            is_possible = whole.is_in_memory and holds_probabilities(whole)
-            if counts is not None and subject.has_both_classes and is_possible:
+            if counts is not None and subject.has_both_classes and holds_probabilities(whole):
                 found.append((subject, calibration(counts, prevalence=self.evaluation.prevalence)))
         return found
 

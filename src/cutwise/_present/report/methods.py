@@ -216,11 +216,11 @@ class _Writer:
                 f"{self.cite('robbins')}."
             )
             samples = (score._sample for score in self.found.scores.values())
-            if drawn := [sample for sample in samples if holds_probabilities(sample)]:
-                curves = f"a decision curve {self.cite('vickers')}"
-                if any(sample.is_in_memory for sample in drawn):
-                    curves = f"a calibration curve by isotonic regression and {curves}"
-                yield f"Scores from 0 to 1 were also drawn as probabilities, with {curves}."
+            if any(map(holds_probabilities, samples)):
+                yield (
+                    "Scores from 0 to 1 were also drawn as probabilities, with a calibration curve "
+                    f"by isotonic regression and a decision curve {self.cite('vickers')}."
+                )
 
     def tests(self) -> Iterator[str]:
         found = self.found

@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 from sqlglot import exp
 
-from cutwise._analyse.calibrators import Axis, Calibrator
+from cutwise._analyse.calibrator_fits import Axis
+from cutwise._analyse.calibrators import Calibrator
 from cutwise._base.solve import last_whole
 from cutwise._count.scale import Scale
 from cutwise._present.sql.dialects import Dialect, Sql, cases

@@ -139,8 +139,8 @@ def evaluate(  # type: ignore[misc]
     Parameters
     ----------
     source : path, data frame or ClassCounts
-        A file that `tabulate_file` reads, a pandas or Polars data frame, an Arrow table, or a
-        mapping from names to columns. Labels, groups and clusters are read as in a file: padding
+        A file that `tabulate_file` reads, a pandas, Polars or Spark data frame, an Arrow table, or
+        a mapping from names to columns. Labels, groups and clusters are read as in a file: padding
         is ignored, a blank is missing, and groups are named as text. Or the result of
         `tabulate_classes`, which needs no option that is about reading.
     label : str

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cutwise._analyse.class_means import AREAS, class_means
 from cutwise._base.progress import progress
 from cutwise._count.class_counts import ClassCounts
-from cutwise._count.class_tables import count_classes, count_classes_by_group
+from cutwise._count.class_tables import count_classes_with_groups
 from cutwise._present.class_evaluation import ClassEvaluation, Means
 from cutwise._present.score_evaluation import ScoreEvaluation
 from cutwise._present.workflows.figures import figures_of, notes_on, with_group_tests
@@ -58,5 +58,5 @@ def evaluate_classes(
 
 def evaluate_table(source: Source, question: Question) -> ClassEvaluation:
     (lower,) = question.directions
-    groups = count_classes_by_group(source, lower) if source.groups else {}
-    return evaluate_classes(count_classes(source, lower), question, groups)
+    counts, groups = count_classes_with_groups(source, lower)
+    return evaluate_classes(counts, question, groups)

@@ -16,7 +16,7 @@ from cutwise._base.estimate import Estimate
 from cutwise._base.messages import Message, about
 from cutwise._count.counts import ScoreCounts, sorted_counts_of
 from cutwise._count.sorted_counts import SortedCounts
-from cutwise._count.tables import count_groups, count_score
+from cutwise._count.tables import count_with_groups
 from cutwise._present.operating_point import OperatingPoint
 from cutwise._present.score_evaluation import ScoreEvaluation
 from cutwise._present.workflows.question import Question
@@ -88,12 +88,11 @@ def with_group_tests(score: ScoreEvaluation) -> ScoreEvaluation:
 
 def score_figures(source: Source, score: int, question: Question) -> ScoreEvaluation:
     lower, threshold = question.directions[score], question.threshold(score, source.codings[score])
-    counts = count_score(source, score, lower)
+    counts, by_group = count_with_groups(source, score, lower)
     if threshold is None or question.targets:
         sorted_counts_of(counts).require("the AUC")
     if threshold is None:
         threshold = _own_threshold(sorted_counts_of(counts))
-    by_group = count_groups(source, score, lower) if source.groups else {}
     groups = {group: figures_of(own, threshold, question) for group, own in by_group.items()}
     return with_group_tests(replace(figures_of(counts, threshold, question), groups=groups))
 

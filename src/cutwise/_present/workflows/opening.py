@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cutwise._base.files import PathLike
 from cutwise._base.messages import Message
 from cutwise._count.counts import ScoreCounts
 from cutwise._count.origin import Origin
-from cutwise._read.frames import Frame
+from cutwise._read.frames import Frame, is_spark
 from cutwise._read.source import FileOptions, Request, Source
 
 _Threshold: TypeAlias = float | str | None
@@ -35,7 +35,7 @@ _EFFECTS_OF_ABSENCE = {
 
 
 @contextmanager
-def open_source(source: object, request: Request, form: FileOptions) -> Iterator[Source]:
+def open_source(source: Any, request: Request, form: FileOptions) -> Iterator[Source]:
     if isinstance(source, str | os.PathLike) or (source is None and form.has_lists):
         from cutwise._read.files.dataset import open_dataset  # DuckDB is slow to import.
 
@@ -45,7 +45,12 @@ def open_source(source: object, request: Request, form: FileOptions) -> Iterator
     for option in fields(form):
         if getattr(form, option.name) is not None:
             raise InputError(f"{option.name}= is for files, and this is a data frame.")
-    yield Frame(source, request)
+    if is_spark(source):
+        from cutwise.spark._store import SparkSource  # PySpark is an extra.
+
+        yield SparkSource(source, request)
+    else:
+        yield Frame(source, request)
 
 
 def as_list(value: object) -> list[object]:

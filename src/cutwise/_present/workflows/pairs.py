@@ -3,57 +3,45 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from cutwise._analyse.comparing import (
-    ComparisonMethod,
-    Placed,
-    compare_cases,
-    compare_placed,
-    placed,
-)
+from cutwise._analyse.comparing import ComparisonMethod, compare_placed, compare_views, placed
 from cutwise._analyse.comparison import Comparison
-from cutwise._analyse.paired_bootstrap import compare_at
+from cutwise._analyse.paired_points import compare_at
 from cutwise._analyse.paired_rates import compare_calls
 from cutwise._analyse.targets import Target
-from cutwise._base import threads
-from cutwise._count.scale import called_positive
-from cutwise._count.tables import paired_cases
+from cutwise._count.batches import score_views
+from cutwise._count.tables import BYTES_TO_KEEP_ROWS, shared_cases
 from cutwise._present.evaluation import RateKey
-from cutwise._read.cases import complete_cases
 from cutwise._read.source import Source
 
-_BYTES_FOR_A_SCORE = 80  # In each row: its key, its sorted copy, its counts and its placement.
 
-
-def _placed_once(source: Source, directions: Sequence[bool]) -> dict[int, Placed]:
-    """The scores with no gaps. Any two of them are complete in the same rows."""
-    if len(directions) < 3 or not source.fits_in_memory(_BYTES_FOR_A_SCORE * len(directions)):
-        return {}
-    columns = source.columns(range(len(directions)))
-    whole = [i for i, score in enumerate(columns.scores) if score.missing is None]
-    cases = complete_cases(columns._replace(scores=tuple(columns.scores[i] for i in whole)))
-    if len(whole) < 2 or not len(cases.positive):
-        return {}
-
-    def place(score: int) -> Placed:
-        return placed(cases, whole.index(score), directions[score], source.pos_label)
-
-    return dict(zip(whole, threads.each(place, whole), strict=True))
+def _without_gaps(source: Source, n_scores: int) -> list[int]:
+    """Scores that are known to have none. Any two of them are complete in the same rows."""
+    every = list(range(n_scores))
+    if n_scores < 3 or not source.fits_in_memory(BYTES_TO_KEEP_ROWS * n_scores):
+        return []
+    return [i for i in every if source.columns([i]).scores[0].missing is None]
 
 
 def compare_all(
     source: Source, directions: Sequence[bool], confidence: float, method: ComparisonMethod
 ) -> dict[tuple[int, int], Comparison]:
     """By the scores' positions. Each comparison uses the rows that are complete in its two."""
-    kept = _placed_once(source, directions)
+    found, whole = {}, list(range(len(directions)))
+    if source.request.drop_missing:
+        whole = _without_gaps(source, len(directions))
+    if len(whole) > 1:
+        cases = shared_cases(source, whole)
+        views = score_views([directions[i] for i in whole], source.pos_label)
+        each = zip(whole, views, placed(cases, views), strict=True)
+        for (a, view_a, of_a), (b, view_b, of_b) in combinations(each, 2):
+            found[a, b] = compare_placed(cases, [view_a, view_b], [of_a, of_b], confidence, method)
 
     def compared(a: int, b: int) -> Comparison:
-        if a in kept and b in kept:
-            return compare_placed(kept[a], kept[b], confidence, method)
-        both = directions[a], directions[b]
-        cases = paired_cases(source, a, b)
-        return compare_cases(cases, source.pos_label, both, confidence, method)
+        views = score_views([directions[a], directions[b]], source.pos_label)
+        return compare_views(shared_cases(source, [a, b]), views, confidence, method)
 
-    return {(a, b): compared(a, b) for a, b in combinations(range(len(directions)), 2)}
+    pairs = combinations(range(len(directions)), 2)
+    return {pair: found[pair] if pair in found else compared(*pair) for pair in pairs}
 
 
 def compare_all_rates(
@@ -71,12 +59,13 @@ def compare_all_rates(
         given = [one for one in (thresholds[a], thresholds[b]) if one is not None]
         if not targets and len(given) < 2:
             continue
-        cases = paired_cases(source, a, b)
+        cases = shared_cases(source, [a, b])
+        samples = cases.counted(score_views(lower)) if targets else []
         for target in targets:
             key = names[a], names[b], target.free_rate, target.key
-            found[key] = compare_at(cases, lower, target, prevalence, confidence)
+            found[key] = compare_at(cases, samples, target, prevalence, confidence)
         if len(given) == 2:
-            calls = list(map(called_positive, cases.scores, given, lower))
-            for rate, one in compare_calls(cases, calls, prevalence, confidence).items():
+            cutoffs = list(zip(given, lower, strict=True))
+            for rate, one in compare_calls(cases, cutoffs, prevalence, confidence).items():
                 found[names[a], names[b], rate, None] = one
     return found

@@ -1,8 +1,9 @@
 """The door for files: a table's wanted columns, validated, with faults named by row and column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
@@ -40,6 +41,15 @@ def _within(span: range) -> str:
     return f"cases.rowid >= {span.start} AND cases.rowid < {span.stop}"
 
 
+class _GapError(Exception):
+    """A missing value, which is yet to be named."""
+
+
+class Batch(NamedTuple):
+    first_row: int
+    read: Callable[[], CaseColumns]
+
+
 class Dataset:
     """A `Source` in a DuckDB table, `cases`, from which columns are fetched whole or in slices."""
 
@@ -47,7 +57,7 @@ class Dataset:
         self, path: PathLike | None, request: Request, form: FileOptions, workspace: Workspace
     ) -> None:
         self.workspace = workspace
-        self._stamps = paths.stamps(form.inputs(path)) if request.every_column else {}
+        self._stamps = paths.stamps(form.inputs(path))
         self.request = request = with_classes(path, for_lists(request, form), form, workspace)
         self.table = open_table(path, request, form, workspace)
         self.name = self.table.name
@@ -60,7 +70,7 @@ class Dataset:
         self.codings = [self._coding(role) for role in filter(is_score, self._at)]
         self._check_truths()
         self.groups = self._find_groups() if "by" in self.names else []
-        if not request.drop_missing:
+        if not request.drop_missing and self._staged.view is None:
             self._refuse_missing()
         self._warn_of_slips()
 
@@ -114,10 +124,13 @@ class Dataset:
     def require_unchanged(self) -> None:
         """For whatever reads the file again, and pairs its rows with those read before."""
         if any(paths.stamp(part) != before for part, before in self._stamps.items()):
-            raise InputError(
-                f"{self.table.name} changed while it was being read, so nothing was written. Run "
-                "this again once the file is complete."
-            )
+            raise self._changed()
+
+    def _changed(self) -> InputError:
+        return InputError(
+            f"{self.table.name} changed while it was being read, so nothing was written. Run this "
+            "again once the file is complete."
+        )
 
     def _check_mass(self, role: Mass) -> None:
         values = duckdb.ColumnExpression(role).cast("DOUBLE")
@@ -237,51 +250,87 @@ class Dataset:
     def fits_in_memory(self, bytes_per_row: int) -> bool:
         return bool(self.n_rows <= self.rows_at_once(bytes_per_row))
 
-    def _selection(self, group: int | None) -> str:
-        if group is None:
-            return self._present
-        return f"{self._present} AND {self._sql['by']} = {group}"
-
-    def columns(
-        self, scores: Sequence[int], span: range | None = None, group: int | None = None
-    ) -> CaseColumns:
-        """The cases in a span of rows or in one group. Without labels, all are negative."""
-        score_roles = dict.fromkeys(map(score_role, scores))
-        wanted = {
-            role: cell
-            for role, cell in self._sql.items()
-            if role in score_roles or not is_score(role)
-        }
-        source, where, order = "cases", self._selection(group), ""
-        if span is not None:
-            where += f" AND {_within(span)}"
+    def _selection(self, scores: Sequence[int]) -> tuple[str, str]:
+        """The columns of the cases, and what `cases` must be joined with for them."""
+        score_roles = set(map(score_role, scores))
+        wanted = {r: cell for r, cell in self._sql.items() if r in score_roles or not is_score(r)}
+        join = ""
         if "cluster" in wanted:  # Numbered in order of name, so that row order changes nothing.
-            numbered = (
-                "SELECT name_, row_number() OVER (ORDER BY name_) AS number_ FROM (SELECT "
-                f"DISTINCT {wanted['cluster']} AS name_ FROM cases) WHERE name_ IS NOT NULL"
+            self.workspace.rows(
+                "CREATE TABLE IF NOT EXISTS clusters AS SELECT cell_, dense_rank() OVER (ORDER BY "
+                f"name_) - 1 AS number_ FROM (SELECT cluster_ AS cell_, {wanted['cluster']} AS "
+                "name_ FROM (SELECT DISTINCT cluster_ FROM cases)) WHERE name_ IS NOT NULL"
             )
-            source += f" LEFT JOIN ({numbered}) ON name_ = {wanted['cluster']}"
-            wanted["cluster"] = "number_"
-            order = "ORDER BY cases.rowid"  # A join does not keep the order.
-        select = ", ".join(f'{cell} AS "{role}"' for role, cell in wanted.items())
-        fetched = self.workspace.arrays(f"SELECT {select} FROM {source} WHERE {where} {order}")
+            wanted["cluster"], join = "number_", "LEFT JOIN clusters ON cell_ = cluster_"
+        return ", ".join(f'{cell} AS "{role}"' for role, cell in wanted.items()), join
+
+    def _as_columns(self, scores: Sequence[int], fetched: Mapping[str, Array]) -> CaseColumns:
         found = {role: _column(values) for role, values in fetched.items()}
         n = len(fetched[score_role(scores[0])])
-        return CaseColumns(
+        columns = CaseColumns(
             label=found["label"] if "label" in found else Column(np.zeros(n, bool), None),
-            scores=tuple(found[role] for role in score_roles),
+            scores=tuple(found[role] for role in dict.fromkeys(map(score_role, scores))),
             frequency=found.get("frequency"),
             weight=found.get("weight"),
             cluster=found.get("cluster"),
             group=found.get("by"),
         )
+        if not self.request.drop_missing and columns.incomplete() is not None:
+            raise _GapError
+        return columns
 
-    def some_scores(self, score: int, stride: int, group: int | None) -> Array:
-        """About one score in `stride`, picked by a hash so that no pattern in the rows matters."""
-        role = score_role(score)
-        picked = f"hash(rowid) % {stride} = 0 AND {role} IS NOT NULL"
-        query = f"SELECT {role} FROM cases WHERE {self._selection(group)} AND {picked}"
-        return np.asarray(self.workspace.arrays(query)[role])
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        """A view is checked by the pass that counts it. Only a fault costs another, to name it."""
+        try:
+            yield
+        except _GapError:
+            self._refuse_missing()
+            raise self._changed() from None
+        except duckdb.Error as error:
+            raise unreadable(self.name, error) from None
+        if self._staged.view is not None:
+            self.require_unchanged()
+
+    def columns(self, scores: Sequence[int], span: range | None = None) -> CaseColumns:
+        """All cases, or those in a span of rows. Without labels, all are negative."""
+        with self._checked():
+            select, join = self._selection(scores)
+            where = self._present if span is None else f"{self._present} AND {_within(span)}"
+            order = "ORDER BY cases.rowid" if join else ""  # A join does not keep the order.
+            query = f"SELECT {select} FROM cases {join} WHERE {where} {order}"
+            return self._as_columns(scores, self.workspace.arrays(query))
+
+    @contextmanager
+    def batches(self, scores: Sequence[int], size: int) -> Iterator[list[Batch]]:
+        """All cases, in batches that may be read side by side."""
+        with self._checked():
+            select, join = self._selection(scores)
+            spans = [range(start, start + size) for start in range(0, self.n_rows, size)]
+            if join:  # Once for all, since each batch would go through every cluster.
+                self.workspace.rows(
+                    "SET preserve_insertion_order = false; CREATE OR REPLACE TABLE joined AS "
+                    f"SELECT {select} FROM cases {join} WHERE {self._present}; "
+                    "RESET preserve_insertion_order"
+                )
+                queries = [f"FROM joined AS cases WHERE {_within(span)}" for span in spans]
+            elif self._staged.view is not None and self.table.in_place is not None:
+                queries = [
+                    f"SELECT {select} FROM (SELECT {self._staged.view} FROM ({rows})) "
+                    f"WHERE {self._present}"
+                    for rows in map(self.table.in_place.stretch, spans)
+                ]
+            else:
+                where = f"SELECT {select} FROM cases WHERE {self._present}"
+                queries = [f"{where} AND {_within(span)}" for span in spans]
+
+            def read(query: str) -> CaseColumns:
+                return self._as_columns(scores, self.workspace.arrays_meanwhile(query))
+
+            yield [
+                Batch(span.start, partial(read, q)) for span, q in zip(spans, queries, strict=True)
+            ]
+            self.workspace.rows("DROP TABLE IF EXISTS joined")
 
     def blanks(self, span: range) -> Array:
         """Which of the table's rows are blank, and so absent from `columns`."""
@@ -310,6 +359,6 @@ def open_dataset(path: PathLike | None, request: Request, form: FileOptions) -> 
     with Workspace(form.memory_limit) as workspace:
         try:
             data = Dataset(path, request, form, workspace)
-        except OSError as error:
+        except (OSError, duckdb.Error) as error:
             raise unreadable(text.listing(form.inputs(path)), error) from None
         yield data

@@ -27,11 +27,11 @@ class Distinct(NamedTuple):
 
 def distinct(table: Table, role: str, cell: str, present: str, most: int) -> list[Distinct]:
     """At most `most` + 1 values, by their first rows. An ID column is caught from its top."""
-    for rows in "(SELECT rowid, * FROM cases LIMIT 20000)", "cases":
+    for rows in "rowid < 20000", "true":
         found = table.workspace.rows(
             f"SELECT {cell}, sum(n), min(at_) FROM ("
-            f"SELECT {role}_, count(*) AS n, min(rowid) AS at_ FROM {rows} "
-            f"WHERE {present} GROUP BY 1"
+            f"SELECT {role}_, count(*) AS n, min(rowid) AS at_ FROM cases "
+            f"WHERE {rows} AND {present} GROUP BY 1"
             f") WHERE {cell} IS NOT NULL GROUP BY 1 LIMIT {most + 1}"
         )
         if len(found) > most:

@@ -29,10 +29,12 @@ def warn_of_a_total(table: Table, index: int, n_rows: int) -> None:
 
 
 def warn_of_unknown_clusters(table: Table, index: int) -> None:
-    name = name_in("cluster_")
+    if table.fields[index].kind.endswith(("INT", "INTEGER")):
+        return
+    name, cells = name_in("cluster_"), "SELECT cluster_, count(*) AS n FROM cases GROUP BY 1"
     for marker, n in table.workspace.rows(
-        f"SELECT {name}, count(*) FROM cases WHERE {among(f'lower({name})', MISSING)} "
-        "GROUP BY 1 HAVING count(*) > 1 ORDER BY 1"
+        f"SELECT {name}, sum(n) FROM ({cells}) WHERE {among(f'lower({name})', MISSING)} "
+        "GROUP BY 1 HAVING sum(n) > 1 ORDER BY 1"
     ):
         warn(
             Message(

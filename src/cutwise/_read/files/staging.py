@@ -7,6 +7,8 @@ It has a row for each of the table's, in order, and these columns:
 - `s0`, `s1`, ..., `frequency` and `weight`: numbers, with null for a missing one;
 - `s0_odd` and so on, for a column of text: the cell, unless it was a plain number;
 - `s0_nearest` and so on, for a score with detection limits: see `Censored.nearest`.
+
+Where the file's own columns need no cleaning and are quick to read again, it is a view of them.
 """
 
 from collections.abc import Mapping
@@ -34,6 +36,8 @@ class Staged:
     with_limits: set[str] = field(default_factory=set)
     decimal: str = "."
     notes: list[str] = field(default_factory=list)
+    view: str | None = None
+    """If `cases` is only a view of the file: its columns."""
 
 
 class _Plan(NamedTuple):
@@ -80,8 +84,10 @@ def _plans(
     return plans
 
 
-def _read(table: Table, at: Mapping[str, int], plans: Mapping[str, _Plan]) -> None:
-    """The one pass over the file."""
+def _cleaned(
+    table: Table, at: Mapping[str, int], plans: Mapping[str, _Plan]
+) -> tuple[list[str], ...]:
+    """The columns of `cases`, the plain values that they use, and the casts that those use."""
     columns = [f"{STORED_BLANK if table.blank == STORED_BLANK else 'false'} AS blank"]
     casts, values = [], []
     for role, i in at.items():
@@ -101,6 +107,12 @@ def _read(table: Table, at: Mapping[str, int], plans: Mapping[str, _Plan]) -> No
             casts.append(f"{cast} AS {role}_cast")
             values.append(f"{numbers.plain(cell, f'{role}_cast')} AS {role}")
             columns += [role, f"CASE WHEN {role} IS NULL THEN {cell} END AS {role}_odd"]
+    return columns, values, casts
+
+
+def _read(table: Table, at: Mapping[str, int], plans: Mapping[str, _Plan]) -> None:
+    """The one pass over the file."""
+    columns, values, casts = _cleaned(table, at, plans)
     table.read(
         f"CREATE OR REPLACE TABLE cases AS SELECT {', '.join(columns)} FROM ("
         f"SELECT {', '.join(['*', *values])} FROM (SELECT {', '.join(['*', *casts])}",
@@ -160,6 +172,12 @@ def stage(
 ) -> Staged:
     """`at` has each role's position in the table, and `stated` each score's levels."""
     plans = _plans(table, at, stated, decimal)
+    if table.in_place is not None and not plans:
+        columns = ", ".join(_cleaned(table, at, plans)[0])
+        source = table.in_place.numbered
+        table.workspace.rows(f"CREATE VIEW cases AS SELECT {columns}, rowid FROM ({source})")
+        levels.require_some_meant(list(stated.values()), [])
+        return Staged(view=columns)
     _read(table, at, plans)
     odd = _odd_cells(table, plans)
     # The point was only assumed, and a comma further down puts it in doubt.

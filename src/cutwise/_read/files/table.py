@@ -49,6 +49,15 @@ class Rows(NamedTuple):
     name: RowName
 
 
+class InPlace(NamedTuple):
+    """For a format that is as quick to read again as a copy would be."""
+
+    numbered: str
+    """`Rows.sql` with each row's position as `rowid`."""
+    stretch: Callable[[range], str]
+    """A query for the rows at these positions, in any order."""
+
+
 class CopyStyle(NamedTuple):
     """How a copy as CSV should be written, to open where the original did."""
 
@@ -69,6 +78,7 @@ class Table:
     """The names of the columns that nobody asked for, in a format that need not read them."""
     mend: Callable[[], Rows] | None = None
     """Called if DuckDB refuses the file: gives rows that it accepts, or names the fault."""
+    in_place: InPlace | None = None
     after_reading: Callable[[int], None] = lambda n_rows: None
     """Any check of the format's own."""
     style: CopyStyle = field(default_factory=CopyStyle)

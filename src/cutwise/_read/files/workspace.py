@@ -2,8 +2,9 @@
 
 import errno
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -70,7 +71,8 @@ class Workspace:
         )
         # `query_progress` needs the bar to be on, but DuckDB must not draw it.
         self._database.execute(
-            "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
+            "SET enable_progress_bar = true; SET enable_progress_bar_print = false; "
+            "SET GLOBAL parquet_metadata_cache = true"
         )
 
     def new_file(self) -> Path:
@@ -92,8 +94,13 @@ class Workspace:
                 while not job.done():
                     self._database.interrupt()
                     wait([job], timeout=0.05)
-        try:
+        with self._explained():
             return job.result()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except duckdb.OutOfMemoryException:
             raise input_error(
                 "needs_memory",
@@ -110,6 +117,11 @@ class Workspace:
     def arrays(self, query: str) -> dict[str, Array]:
         """Columns by name. One that holds nulls is a masked array."""
         return self._run(query, lambda found: found.fetchnumpy(), "Reading")
+
+    def arrays_meanwhile(self, query: str) -> dict[str, Array]:
+        """The same for a short query, on any thread and beside others."""
+        with self._explained(), self._database.cursor() as cursor:
+            return cursor.execute(query).fetchnumpy()
 
     def append(self, table: str, columns: Mapping[str, Array]) -> None:
         """Add rows to a table with these columns."""

@@ -31,7 +31,7 @@ def calibrate(
     from cutwise._analyse.calibrators import METHODS
     from cutwise._base import options
     from cutwise._count.counts import sorted_counts_of
-    from cutwise._count.tables import count_groups, count_score
+    from cutwise._count.tables import count_with_groups
     from cutwise._present.cli import parsing
     from cutwise._present.workflows import opening
     from cutwise._present.workflows.calibrating import ByGroup, fit_to_table
@@ -46,8 +46,7 @@ def calibrate(
 
     (lower, *_) = parsing.directions(columns)
     with parsing.dataset(file, parsing.request(columns), reading) as data:
-        counts = count_score(data, 0, lower)
-        groups = count_groups(data, 0, lower) if data.groups else {}
+        counts, groups = count_with_groups(data, 0, lower)
     sample = sorted_counts_of(counts)
     fields = counts.to_dict()
     parts: list[Part] = [f"{sample.origin.score}: {sample.describe()}"]

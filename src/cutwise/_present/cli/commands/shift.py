@@ -31,7 +31,7 @@ def shift(
     --join and two lists of scores are for the reference.
     """
     from cutwise._count.counts import sorted_counts_of
-    from cutwise._count.tables import count_groups, count_score
+    from cutwise._count.tables import count_with_groups
     from cutwise._present.cli import parsing
     from cutwise._present.workflows import opening, shifting
     from cutwise._read.files.opening import is_workbook
@@ -54,8 +54,7 @@ def shift(
 
     lower = parsing.directions(columns)[0]
     with parsing.dataset(reference, parsing.request(columns), reading) as data:
-        before = count_score(data, 0, lower)
-        groups_before = count_groups(data, 0, lower) if data.groups else {}
+        before, groups_before = count_with_groups(data, 0, lower)
     origin = sorted_counts_of(before).origin
     request = replace(
         parsing.request(replace(columns, label=origin.label, score=[origin.score or ""])),
@@ -64,8 +63,7 @@ def shift(
     )
     with parsing.dataset(new, request, of_new) as data:
         output.notes(opening.absent_columns(origin, data))
-        after = count_score(data, 0, lower)
-        groups_after = count_groups(data, 0, lower) if data.groups else {}
+        after, groups_after = count_with_groups(data, 0, lower)
     for name, counts in (reference or "the lists", before), (new, after):
         if counts.n_dropped:
             output.notes([f"{text.plural(counts.n_dropped, 'row')} of {name} dropped."])

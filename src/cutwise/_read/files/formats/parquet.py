@@ -1,8 +1,10 @@
 """Parquet: one file or many parts, with `key=value` folders as extra columns."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +14,12 @@ from cutwise._base.errors import InputError
 from cutwise._read.files import paths
 from cutwise._read.files.file import File
 from cutwise._read.files.sql import identifier, literal, path_literal
-from cutwise._read.files.table import Field, Rows, Table, check_width
+from cutwise._read.files.table import Field, InPlace, Rows, Table, check_width
 from cutwise._read.files.workspace import Workspace
 
 _FILE = "cutwise part file"  # The column in which DuckDB gives each row's file.
+_POSITION = {"file_row_number", "file_index"}  # DuckDB's, unless the file has such columns.
+_LONGEST_ROW_GROUP = 2**23  # To read a stretch of one, DuckDB goes through all of it before that.
 _INTEGER_DIGITS = {"INT32": 10, "INT64": 19}
 _MOST_DIGITS = 38  # DuckDB reads longer decimals as doubles.
 # A file's statistics ignore NaN, and by default DuckDB concludes from them that there is none.
@@ -127,6 +131,36 @@ def _folder_value(key: str) -> str:
     return f"nullif({value}, {literal(paths.HIVE_NULL)})"
 
 
+def _in_place(
+    parts: Sequence[Path], select: str, settings: str, workspace: Workspace
+) -> InPlace | None:
+    files = _listed(parts)
+    found = workspace.rows(f"SELECT num_rows, num_row_groups FROM parquet_file_metadata({files})")
+    if any(size > _LONGEST_ROW_GROUP * n_groups for size, n_groups in found):
+        return None
+    starts = [0, *accumulate(size for size, _ in found)]
+
+    def stretch(span: range) -> str:
+        start, stop, queries = span.start, min(span.stop, starts[-1]), []
+        first, last = bisect_right(starts, start) - 1, bisect_left(starts, stop) - 1
+        # The parts between the two ends are read whole.
+        for own in [first], range(first + 1, last), [last] * (last > first):
+            if own:
+                low, high = start - starts[own[0]], stop - starts[own[0]]
+                where = f"file_row_number >= {low} AND file_row_number < {high}"
+                listed = _listed(parts[i] for i in own)
+                queries.append(
+                    f"SELECT {select} FROM read_parquet({listed}, {settings}) WHERE {where}"
+                )
+        return " UNION ALL ".join(queries)
+
+    position = "file_row_number"
+    if len(parts) > 1:
+        position += f" + {starts}[file_index::BIGINT + 1]"
+    numbered = f"SELECT {select}, {position} AS rowid FROM read_parquet({files}, {settings})"
+    return InPlace(numbered, stretch)
+
+
 def recognises(file: File) -> bool:
     return file.start.startswith(paths.PARQUET)
 
@@ -163,8 +197,9 @@ def open_parts(
             cells.append(_folder_value(key))
             columns.append(key)
             types.append("VARCHAR")
+    settings = _SETTINGS
     if len(cells) > len(shown):
-        arguments += f", filename = {literal(_FILE)}"
+        settings += f", filename = {literal(_FILE)}"
     select = ", ".join(f"{cell} AS c{i}" for i, cell in enumerate(cells))
 
     def row(position: int) -> str:
@@ -182,6 +217,9 @@ def open_parts(
         Field(column, kind, long_numbers=long_numbers.get(i))
         for i, (column, kind) in enumerate(zip(columns, types, strict=True))
     ]
-    return Table(
-        name, fields, Rows(f"SELECT {select} FROM read_parquet({arguments})", row), workspace
-    )
+    rows = Rows(f"SELECT {select} FROM read_parquet({files}, {settings})", row)
+    table = Table(name, fields, rows, workspace)
+    hides_position = _POSITION & {column.lower() for column in shown}
+    if len(schemas) == 1 and not (every_column or hides_position):
+        table.in_place = _in_place(parts, select, settings, workspace)
+    return table

@@ -1,0 +1,238 @@
+"""Cases wherever they are: in memory, or in a store that gives them a batch at a time.
+
+What is counted is a *view* of them: one of their scores, a class against the rest, a test's calls.
+One pass over a store counts any number of views, for all cases and for each group.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from cutwise._base import threads
+from cutwise._base.arrays import Ints
+from cutwise._count.counts import count
+from cutwise._count.origin import Origin
+from cutwise._count.ranges import Rows
+from cutwise._count.runs import Run, run_of
+from cutwise._count.scale import Scale
+from cutwise._count.shelves import Piece, Shelf, Shelved
+from cutwise._count.sorted_counts import SortedCalls, SortedCounts
+from cutwise._count.units import cluster_sizes
+from cutwise._read.cases import CaseColumns, Cases, as_cases, known_frequency, lacking_a_label
+from cutwise._read.containers import present
+from cutwise._read.validation import NoCasesError
+
+T = TypeVar("T")
+Units: TypeAlias = Literal["clusters", "shared", "rows"]
+"""What the counts keep of each row: its cluster, if any; that or else its number; its number."""
+
+
+class View(NamedTuple):
+    of: Callable[[Cases], Cases]
+    """To cases with one score. It may run on another machine."""
+    lower_is_positive: bool
+    origin: Origin
+
+
+def one_score(position: int, cases: Cases) -> Cases:
+    return replace(cases, scores=(cases.scores[position],))
+
+
+def score_views(directions: Sequence[bool], pos_label: object = None) -> list[View]:
+    """One for each of the cases' scores."""
+    origin = Origin(pos_label)
+    return [View(partial(one_score, i), lower, origin) for i, lower in enumerate(directions)]
+
+
+class Batched(Protocol):
+    """Complete cases, of which there is at least one."""
+
+    def each(self, kernel: Callable[[Cases], T]) -> Iterator[T]:
+        """The kernel's result for each batch. It may run on another machine."""
+
+    def counted(self, views: Sequence[View], units: Units = "clusters") -> list[SortedCounts]: ...
+
+    @property
+    def most_rows(self) -> float:
+        """How many rows may be gathered from the batches."""
+
+
+def _is_by_row(cases: Cases, units: Units) -> bool:
+    return units == "rows" or (units == "shared" and cases.cluster is None)
+
+
+@dataclass(frozen=True)
+class InMemory:
+    cases: Cases
+    most_rows: float = np.inf
+
+    def each(self, kernel: Callable[[Cases], T]) -> Iterator[T]:
+        yield kernel(self.cases)
+
+    def counted(self, views: Sequence[View], units: Units = "clusters") -> list[SortedCounts]:
+        by_row = _is_by_row(self.cases, units)
+
+        def counts(view: View) -> SortedCounts:
+            return count(view.of(self.cases), view.lower_is_positive, view.origin, by_row=by_row)
+
+        return threads.each(counts, views)
+
+
+class Stream(NamedTuple):
+    """Rows that are sorted together."""
+
+    view: int
+    by_group: bool
+    labelled: bool
+
+
+class Tally(NamedTuple):
+    """What a batch shows beside its runs."""
+
+    n_dropped: int
+    dropped_by_group: Ints
+    dtypes: list[np.dtype[Any]]
+    """Of each view's scores."""
+    weighted: bool
+    clustered: bool
+
+
+Sorter: TypeAlias = Callable[[CaseColumns, int], tuple[dict[Stream, Run], Tally]]
+"""From a batch, and a number for its first row that keeps its rows apart from the others'."""
+
+
+class Stock(NamedTuple):
+    """A store's rows, once they are sorted."""
+
+    shelf: Shelf
+    pieces: dict[tuple[Stream, int], list[Piece]]
+    """Of each stream's groups."""
+    tallies: list[Tally]
+
+
+class Store(Protocol):
+    """A table's validated rows, too many for memory. A cluster has one number in all batches."""
+
+    def each(self, kernel: Callable[[CaseColumns], T]) -> Iterator[T]: ...
+    def sort(self, sorter: Sorter) -> Stock: ...
+    @property
+    def most_rows(self) -> float: ...
+
+
+Preparation: TypeAlias = Callable[[CaseColumns], CaseColumns]
+
+
+def _complete(columns: CaseColumns) -> CaseColumns:
+    incomplete = columns.incomplete()
+    return columns if incomplete is None else columns.take(~incomplete)
+
+
+def _on_cases(prepare: Preparation, kernel: Callable[[Cases], T], columns: CaseColumns) -> list[T]:
+    cases = as_cases(_complete(prepare(columns)))
+    return [kernel(cases)] if len(cases.positive) else []
+
+
+@dataclass(frozen=True)
+class _Sorter:
+    prepare: Preparation
+    views: Sequence[View]
+    units: Units
+    whole: bool
+    n_groups: int
+
+    def _runs(self, cases: Cases, of: CaseColumns, *, labelled: bool) -> dict[Stream, Run]:
+        runs = {}
+        for number, view in enumerate(self.views):
+            own = view.of(cases)
+            scale = Scale(own.scores[0].dtype, view.lower_is_positive)
+            positive = own.positive if labelled else np.zeros(len(own.positive), bool)
+            for by_group in [False] * self.whole + [True] * bool(self.n_groups):
+                keys, group = scale.keys(own.scores[0]), None
+                rows = Rows(keys, positive, own.frequency, own.weight, own.cluster)
+                if by_group and of.group is not None:
+                    group = present(of.group)
+                    rows = rows if of.group.missing is None else rows.take(~of.group.missing)
+                run = run_of(rows, group, self.n_groups if by_group else 1)
+                runs[Stream(number, by_group, labelled)] = run
+        return runs
+
+    def __call__(self, columns: CaseColumns, first_row: int) -> tuple[dict[Stream, Run], Tally]:
+        columns = self.prepare(columns)
+        complete = _complete(columns)
+        cases = as_cases(complete)
+        if by_row := _is_by_row(cases, self.units):
+            cases = replace(cases, cluster=np.arange(first_row, first_row + len(cases.positive)))
+        runs = self._runs(cases, complete, labelled=True)
+        if (unlabelled := lacking_a_label(columns)) is not None:
+            left = columns.take(unlabelled)
+            calls = Cases(left.label.values, as_cases(left).scores, known_frequency(left))
+            runs |= self._runs(calls, left, labelled=False)
+
+        dropped = np.zeros(self.n_groups, np.int64)
+        if self.n_groups and columns.group and (incomplete := columns.incomplete()) is not None:
+            dropped = np.bincount(present(columns.group.take(incomplete)), None, self.n_groups)
+        none = as_cases(complete.take(np.arange(0)))
+        tally = Tally(
+            n_dropped=len(columns.label.values) - len(cases.positive),
+            dropped_by_group=dropped,
+            dtypes=[view.of(none).scores[0].dtype for view in self.views],
+            weighted=cases.weight is not None,
+            clustered=cases.cluster is not None and not by_row,
+        )
+        return {stream: run for stream, run in runs.items() if run.cases.size}, tally
+
+
+def unchanged(columns: CaseColumns) -> CaseColumns:
+    return columns
+
+
+@dataclass(frozen=True)
+class Stored:
+    store: Store
+    if_none: str
+    """What to say if no row is complete."""
+    prepare: Preparation = unchanged
+
+    @property
+    def most_rows(self) -> float:
+        return self.store.most_rows
+
+    def each(self, kernel: Callable[[Cases], T]) -> Iterator[T]:
+        for results in self.store.each(partial(_on_cases, self.prepare, kernel)):
+            yield from results
+
+    def counted(self, views: Sequence[View], units: Units = "clusters") -> list[SortedCounts]:
+        return self.with_groups(views, units, whole=True, n_groups=0)[None]
+
+    def with_groups(
+        self, views: Sequence[View], units: Units, *, whole: bool, n_groups: int
+    ) -> dict[int | None, list[SortedCounts]]:
+        """The views of each group that has a complete row and, under None, of all cases."""
+        shelf, pieces, tallies = self.store.sort(
+            _Sorter(self.prepare, views, units, whole, n_groups)
+        )
+        first, n_dropped = tallies[0], sum(tally.n_dropped for tally in tallies)
+        dropped_by_group = np.sum([tally.dropped_by_group for tally in tallies], axis=0)
+
+        def sample_of(stream: Stream, group: int) -> SortedCounts:
+            engine, view = Shelved.of(shelf, pieces[stream, group]), views[stream.view]
+            scale = Scale(first.dtypes[stream.view], view.lower_is_positive)
+            weighted = first.weighted and stream.labelled
+            return SortedCounts(engine, engine.summaries, scale, view.origin, weighted=weighted)
+
+        found: dict[int | None, list[SortedCounts]] = defaultdict(list)
+        for stream, group in sorted(key for key in pieces if key[0].labelled):
+            sample = sample_of(stream, group)
+            sample.n_dropped = int(dropped_by_group[group]) if stream.by_group else n_dropped
+            if first.clustered:
+                sample.n_clusters = cluster_sizes(sample).n
+            if (unlabelled := (stream._replace(labelled=False), group)) in pieces:
+                sample.unlabelled = SortedCalls(sample_of(*unlabelled))
+            found[group if stream.by_group else None].append(sample)
+        if whole and None not in found:
+            raise NoCasesError(self.if_none)
+        return dict(found)

@@ -1,0 +1,208 @@
+"""A Spark DataFrame as a `Source`: one pass validates the columns and finds the labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import and_, or_
+from typing import Any, NoReturn
+
+import numpy as np
+from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import functions as sql
+
+from cutwise._base import text
+from cutwise._base.errors import InputError, input_error
+from cutwise._read import class_columns, class_tables, labels, validation
+from cutwise._read.coding import Coding
+from cutwise._read.frames import described
+from cutwise._read.source import Request, is_score
+from cutwise._read.spark import columns
+from cutwise._read.validation import MASSES, MOST_GROUPS, NoCasesError
+
+_MOST_LABELS = 100
+_SPELLINGS_OF_A_GROUP = 5
+
+
+def _is_vector(df: DataFrame, name: object) -> bool:
+    return isinstance(name, str) and dict(df.dtypes).get(name) == "vector"
+
+
+def _positive_entry(df: DataFrame, request: Request, name: str, entries: list[str]) -> str:
+    """Spark ML numbers the classes from 0, and a vector has an entry for each."""
+    if len(entries) != 2:
+        raise input_error(
+            "vector_of_classes",
+            "{where} has {n:,} entries, and not two. For many classes, give it as "
+            "{option.class_scores}.",
+            where=described(name),
+            n=len(entries),
+        )
+    label, positive = request.label, 1 if request.pos_label is None else request.pos_label
+    has_indices = label is None or (
+        columns.kind_of(df, label) != "string"
+        and df.where(~columns.as_doubles(df, label).isin(0, 1)).isEmpty()
+    )
+    if positive not in (0, 1) or not has_indices:
+        raise InputError(
+            f"{described(name)} has an entry for the labels 0 and 1, and it is not known which is "
+            "for any other. Give the column of labels that the model was trained on."
+        )
+    return entries[positive == 1]
+
+
+def _without_vectors(df: DataFrame, request: Request) -> tuple[DataFrame, Request]:
+    if isinstance(request.class_scores, str) and _is_vector(df, request.class_scores):
+        df, entries = columns.with_entries(df, request.class_scores)
+        return df, replace(request, class_scores=dict(enumerate(entries)))
+    scores = []
+    for name in request.scores:
+        if _is_vector(df, name):
+            df, entries = columns.with_entries(df, name)
+            name = _positive_entry(df, request, name, entries)
+        scores.append(name)
+    return df, replace(request, scores=scores)
+
+
+class SparkCases:
+    """`rows` has the rows that count, with a column for each role. `by` is spelt as it was."""
+
+    name = "The DataFrame"
+
+    def __init__(self, df: DataFrame, request: Request) -> None:
+        if not isinstance(df, DataFrame):
+            raise InputError(f"Expected a Spark DataFrame, not {type(df).__name__}.")
+        if any(stated.names for stated in request.levels):
+            template = "{option.levels} is not available on Spark. Recode the levels as numbers."
+            raise input_error("levels_on_spark", template)
+        request.names()  # Checks that they are names.
+        df, request = _without_vectors(df, request)
+        if request.class_scores is not None:
+            request = class_tables.expanded(request, df.columns, "the DataFrame")
+        if len(set(request.scores)) < len(request.scores):
+            raise InputError("The same score column is given twice.")
+        self.request, self.names = request, request.names()
+        self.codings = [Coding() for _ in request.scores]
+        self.neg_labels = tuple(map(str, request.neg_labels))
+        self.notes: list[str] = []
+        self._masses = [role for role in MASSES if role in self.names]
+        zero = reduce(or_, (sql.col(role).eqNullSafe(0) for role in self._masses), sql.lit(False))
+        self.rows = self._typed_columns(df)
+
+        found = self._survey(zero)
+        self.n_rows = sum(row["rows"] for row in found)
+        self.rows = self.rows.where(~zero)
+        self._refuse_faults(found)
+        self._resolve_labels(found)
+        self.groups: list[str] = []
+        self.group_of: dict[str, int] = {}
+        """Each spelling's position among the groups."""
+        if "by" in self.names:
+            self._find_groups()
+
+    def _typed_columns(self, df: DataFrame) -> DataFrame:
+        """Each column under its role's name. Without labels, all are negative."""
+        typed = {"label": sql.lit(False)}
+        self.dtypes: dict[str, np.dtype[Any]] = {}
+        for role, name in self.names.items():
+            if is_score(role):
+                typed[role], self.dtypes[role] = columns.as_scores(df, name)
+            elif role in MASSES:
+                typed[role] = columns.as_doubles(df, name)
+            else:
+                typed[role] = (columns.as_clusters if role == "cluster" else columns.as_values)(
+                    df, name
+                )
+        return df.select(*(column.alias(role) for role, column in typed.items()))
+
+    def _survey(self, zero: Column) -> list[Row]:
+        """For each label: its rows, each column's missing values, and any unfit mass."""
+        totals = [sql.count_if(~zero).alias("rows")]
+        for role in self.names:
+            totals.append(sql.count_if(~zero & sql.col(role).isNull()).alias(f"no {role}"))
+        for role in self._masses:
+            bad = validation.is_bad_mass(sql.col(role), role, sql.rint)
+            totals.append(sql.min(sql.when(bad, sql.col(role))).alias(f"bad {role}"))
+        # A row that no figure uses may have any label.
+        unused = zero | reduce(and_, (sql.col(role).isNull() for role in self.dtypes))
+        for role in self._masses:
+            unused |= sql.col(role).isNull()
+        label = sql.when(~unused, sql.col("label")).alias("label")
+        most = _MOST_LABELS + len(self.request.scores)
+        found = self.rows.groupBy(label).agg(*totals).limit(most).collect()
+        if len(found) == most:
+            wanted = "two labels" if self.request.classes is None else "a label for each class"
+            where = described(self.names["label"])
+            raise InputError(f"{where} must have {wanted}, but has {most - 1} or more.")
+        return found
+
+    def _missing(self, role: str, n: int) -> InputError:
+        where = described(self.names[role])
+        return validation.missing_values(where, n, " (NaN or null)", validation.DROP_ROWS)
+
+    def _refuse_faults(self, found: list[Row]) -> None:
+        for mass in self._masses:
+            for value in {row[f"bad {mass}"] for row in found} - {None}:
+                raise validation.bad_mass(described(self.names[mass]), mass, value, None)
+        for role in self.names:
+            n_missing = sum(row[f"no {role}"] for row in found)
+            if n_missing and not self.request.drop_missing:
+                raise self._missing(role, n_missing)
+
+    def _resolve_labels(self, found: list[Row]) -> None:
+        """They become flags or, for many classes, positions."""
+        rows = Counter({row["label"]: row["rows"] for row in found if row["label"] is not None})
+        if not rows:
+            raise NoCasesError("There are no cases: the DataFrame has no complete row that counts.")
+        self.pos_label: object = None
+        if "label" not in self.names:
+            return
+        request, label, where = self.request, sql.col("label"), described(self.names["label"])
+        codes: dict[object, object]
+        if request.classes is None:
+            classes = labels.resolve(
+                dict(sorted(rows.items())),
+                request.pos_label,
+                where,
+                neg_labels=request.neg_labels,
+                advice=lambda _: "Filter or recode them into two classes.",
+            )
+            self.pos_label = classes.pos_label
+            codes = dict.fromkeys(classes.positive, True) | dict.fromkeys(classes.negative, False)
+            if left := labels.left_out(rows, classes):
+                self.notes.append(labels.note_on(left))
+                self.rows = self.rows.where(label.isNull() | ~label.isin(list(left)))
+        else:
+            codes = dict(class_columns.positions(rows, request.classes.classes))
+            if unknown := [value for value in sorted(rows) if value not in codes]:
+                raise class_columns.no_column(where, unknown, request.classes.classes)
+        coded = sql.when(label.isNull(), None)
+        for value, code in codes.items():
+            coded = coded.when(label == sql.lit(value), code)
+        self.rows = self.rows.withColumn("label", coded)
+
+    def _find_groups(self) -> None:
+        """They are named as text, and ordered, as they are in a file."""
+        spelling = sql.col("by").cast("string")
+        counted = self.rows.groupBy("by", spelling).count()
+        found = counted.limit(_SPELLINGS_OF_A_GROUP * MOST_GROUPS + 1).collect()
+        names = {
+            spelt: validation.name_in(str(value)) for value, spelt, _ in found if spelt is not None
+        }
+        self.groups = text.in_natural_order({name for name in names.values() if name is not None})
+        is_cut_off = len(found) > _SPELLINGS_OF_A_GROUP * MOST_GROUPS
+        validation.check_groups(
+            described(self.names["by"]), len(found if is_cut_off else self.groups)
+        )
+        n_blank = sum(n for _, spelt, n in found if names.get(spelt) is None)
+        if n_blank and not self.request.drop_missing:
+            raise self._missing("by", n_blank)
+        position = {name: i for i, name in enumerate(self.groups)}
+        self.group_of = {spelt: position[name] for spelt, name in names.items() if name is not None}
+        self.rows = self.rows.withColumn("by", spelling)
+
+    def fits_in_memory(self, bytes_per_row: int) -> bool:
+        return False
+
+    def columns(self, scores: Sequence[int]) -> NoReturn:
+        raise InputError("A Spark DataFrame's rows are not brought into memory.")
