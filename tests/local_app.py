@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -28,12 +29,21 @@ class App(NamedTuple):
             connection.close()
 
 
+def _hear_signals():
+    """As in a terminal. A test runner in the background passes them on ignored."""
+    for number in signal.SIGINT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextmanager
 def running(folder, *words):
     """`folder` gets its temporary files."""
     command = [sys.executable, "-m", "cutwise", "app", "--no-browser", *words]
     environment = os.environ | {"TMPDIR": str(folder)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+    hear = _hear_signals if os.name == "posix" else None
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=environment, preexec_fn=hear
+    ) as process:
         try:
             yield App(process, process.stdout.readline().strip())
         finally:

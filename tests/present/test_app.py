@@ -1,14 +1,18 @@
 """The app in a browser, as a person uses it."""
 
+import csv
 import json
+import subprocess
+import sys
 import zipfile
 from io import BytesIO
 
 import numpy as np
+import psutil
 import pytest
 from browsers import ALL, BOTH, on, overflowing, shown, type_in, unlabelled
 from local_app import running
-from support import EXAMPLE, binormal
+from support import EXAMPLE, binormal, posix_only
 
 SHOW = "button:has-text('Show the result')"
 
@@ -131,7 +135,7 @@ def test_downloads_and_a_second_file(app, page, write, cli):
     new = {"diagnosis": ["malignant"] * 30, "radius": [10] * 29 + [20]}
     page.set_input_files("#upload-file", write("new.csv", new))
     page.click(SHOW)
-    arrives(page, "#fault:has-text('no column')")
+    arrives(page, "[data-controls=score] + #fault:has-text('no column')")
     page.select_option("#score", "radius")
     page.click(SHOW)
     arrives(page, "#result")
@@ -141,7 +145,8 @@ def test_downloads_and_a_second_file(app, page, write, cli):
     page.check("[name=ask][value=check]")
     assert not page.locator("#result").count()
     page.click(SHOW)
-    arrives(page, "#result:has-text('Violated')")
+    arrives(page, "#verdict:has-text('Violated')")
+    assert "it misses 29 of 30 positives" in page.inner_text("#result")
 
 
 @on(BOTH)
@@ -172,15 +177,44 @@ def test_two_tabs_keep_their_own_files_and_names_stay_text(app, page, write, rng
         assert name in tab.inner_text("#python") and not tab.locator("main :is(img, i)").count()
 
 
-def test_long_work_shows_progress_and_can_be_cancelled(page, write, rng):
-    y, x = binormal(rng, 2000, 2000)
-    columns = {"y": y} | {f"x{i}": (x + rng.normal(size=4000)).round(2) for i in range(40)}
-    page.set_input_files("#upload-new", write("wide.csv", columns))
-    page.select_option("#label", "y")
-    page.locator("[name=score]:enabled").evaluate_all("all => all.forEach(box => box.click())")
+@posix_only
+def test_long_work_can_be_cancelled(app, page):
+    page.click("text=Try the example")
+    page.check("[name=score][value=worst_concave_points]")
+    for worker in psutil.Process(app.process.pid).children():
+        worker.suspend()  # So that the next job is long on any machine.
     page.click(SHOW)
-    arrives(page, "#doing:has-text('Measuring')")
+    arrives(page, "#elapsed:has-text(' s')")
     page.click("#cancel")
+    arrives(page, "h1:has-text('Cancelled')")
     page.click("text=Go back")
     arrives(page, "#label")
-    assert page.locator("[name=score]:checked").count() == 40
+    assert page.locator("[name=score]:checked").count() == 2
+
+
+def test_a_worker_tells_its_progress(tmp_path):
+    words = ["report", str(EXAMPLE), "--label", "diagnosis", "--positive", "malignant"]
+    job = {"words": [*words, "--score", "worst_radius", "-o", "r.html"], "folder": str(tmp_path)}
+    command = [sys.executable, "-m", "cutwise._present.cli.recording"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        worker.stdin.write(json.dumps(job).encode() + b"\n")
+        worker.stdin.flush()
+        *steps, last = map(json.loads, worker.stdout)
+    assert "Measuring" in [step["doing"] for step in steps] and last["record"]["code"] == 0
+
+
+def test_a_cut_off_that_fails_is_offered_only_what_is_true(app, page):
+    page.click("text=Try the example")
+    arrives(page, "#label")
+    asked = page.url.replace("?", "/result?").replace(
+        "ask=miss", "ask=fixed&cutoff=20&test=miss&miss=5"
+    )
+    page.goto(asked)
+    arrives(page, "#offers")
+    assert "in this sample alone" not in page.inner_text("#offers")
+    assert "larger study" not in page.inner_text("#offers")
+    page.click("text=See this cut-off's errors")
+    with EXAMPLE.open() as file:
+        rows = [row for row in csv.DictReader(file) if row["diagnosis"] == "malignant"]
+    missed = sum(float(row["worst_radius"]) < 20 for row in rows)
+    arrives(page, f".card:has-text('of positives ({missed}/212; 95% interval')")

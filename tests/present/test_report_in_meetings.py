@@ -54,13 +54,16 @@ def test_the_zone_of_the_pima_study(report):
 
 
 @on(BOTH)
-def test_a_choice_survives_back_and_the_prevalence_another_view(report, cases, write):
+def test_a_choice_survives_back_and_the_prevalence_another_view(report, cases, write, screen):
     page = report(cases, TWO, "--by site")
     enter(page, "prevalence", "2,5")
     page.select_option("#view", label="z, site: b")
     assert shown(page, "prevalence-value") == [0.025]
-    page.goto(write("elsewhere.html", "<!DOCTYPE html><meta charset=utf-8><p>Elsewhere").as_uri())
-    page.evaluate("history.back()")
+    if screen[0] == "firefox":  # Playwright loses a page that Firefox restores from its cache.
+        page.reload()
+    else:
+        page.goto(write("other.html", "<!DOCTYPE html><meta charset=utf-8><p>Other").as_uri())
+        page.go_back()
     page.wait_for_selector("#chart-roc")
     assert page.locator("#view option:checked").text_content() == "z, site: b"
     n_pos = (cases["y"] & (cases["site"] == "b")).sum()

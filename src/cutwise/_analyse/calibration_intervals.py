@@ -107,7 +107,8 @@ class _Fit(NamedTuple):
         return [weights.sum(), dot(weights, lever), dot(weights, lever**2)]
 
     def influence(self, scores: _Scores) -> Floats:
-        return self.lever(scores) * (_OUTCOMES - self.fitted(scores))
+        influence: Floats = self.lever(scores) * (_OUTCOMES - self.fitted(scores))
+        return influence
 
     def excess(self, scores: _Scores) -> Floats:
         fitted = self.fitted(scores)

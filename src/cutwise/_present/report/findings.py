@@ -12,7 +12,9 @@ from cutwise._base.display import Table
 from cutwise._base.messages import Message, about, worded
 from cutwise._count.sorted_counts import SortedCounts
 from cutwise._decide import wording
+from cutwise._decide.best_goals import Youden
 from cutwise._decide.decision_rule import EVERYONE, DecisionRule
+from cutwise._decide.rate_goals import RateGoal
 from cutwise._decide.rule import Rule
 from cutwise._decide.validating import Validation
 from cutwise._present.evaluation import Evaluation
@@ -21,6 +23,10 @@ from cutwise._present.sweep import Sweep
 
 _OWN_ROWS = "each score uses the rows in which it is not missing"
 NO_GOAL = "No goal was given, so no rule was chosen and nothing is promised."
+_PAST_THE_LIMIT = (
+    "That interval reaches past the limit, and the promise still holds: an interval guards against "
+    "being wrong in both directions, and the promise in only one."
+)
 _PICKING = Message(
     "picking_a_score",
     "Each rule's promise is for that score alone. Picking the best-looking score from this report "
@@ -58,6 +64,13 @@ class Card:
     validations: Mapping[str, Validation] = field(default_factory=dict)
 
 
+def _reaches_past_its_limit(rule: DecisionRule) -> bool:
+    if not (isinstance(rule, Rule) and isinstance(rule.goal, RateGoal)):
+        return False
+    is_plain = (rule.guarantee, rule.unit, rule.goal._confidence) == ("exact", "case", 0.95)
+    return is_plain and rule.confusion.interval(rule.goal._rate).high > rule.goal.limit
+
+
 def card_of(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
     rule, refusal, _ = outcome
     if refusal is not None:
@@ -66,7 +79,7 @@ def card_of(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
         return Card(
             headline=rule._headline(name),
             promises=rule._promises(),
-            sentences=rule._sentences(),
+            sentences=[*rule._sentences(), *[_PAST_THE_LIMIT] * _reaches_past_its_limit(rule)],
             table=rule._summary_table(),
             warnings=[*rule._all_notes(), *outcome.validation_notes()],
             validations=outcome.validations,
@@ -82,10 +95,11 @@ def card_of(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
         return Card(f"How well {name} tells them apart", [ranks], [NO_GOAL])
     sample = score._sample
     condition = wording.condition(sample.origin, score.threshold, sample.scale.lower_is_positive)
-    return Card(
-        f"Call positive when {condition}",
-        ["This threshold was not chosen for a goal, so nothing is promised."],
-    )
+    promise = "This threshold was not chosen for a goal, so nothing is promised."
+    card = Card(f"Call positive when {condition}", [promise])
+    if score.confusion is not None and sample.has_both_classes:
+        card.sentences.append(wording.price(Youden(), score.confusion))  # A goal with no limit.
+    return card
 
 
 def holds_probabilities(sample: SortedCounts) -> bool:

@@ -25,7 +25,7 @@ function showGuarantees() {
     const guarantee = currentView().guarantees[line.dataset.number];
     const { limit, kept, slider, prevalence } = guarantee;
     const isKept = applies(guarantee) && Boolean(kept[state.places[slider].cut]);
-    let opening = isKept ? "✓ Guaranteed (green)" : "✗ Not guaranteed here";
+    let opening = isKept ? "✓ Guaranteed here" : "✗ Not guaranteed here";
     if (!applies(guarantee)) opening = `✗ The promise does not apply at this prevalence, only at ${percent(prevalence)}`;
     line.textContent = `${opening}: ${limit}`;
     line.dataset.kept = isKept;
@@ -299,6 +299,6 @@ if (views.length && left?.digest === digest) {
   state.prevalence = left.prevalence;
   open(left.index, left.places);
 } else if (views.length) {
-  open(Math.max(0, views.findIndex((view) => view.guarantees.length)));
+  open(Math.max(0, views.findIndex((view) => view.guarantees.length || view.opening.label === "Rule")));
 }
 if (views.length) addEventListener("pageshow", () => setTimeout(showControls));

@@ -82,6 +82,7 @@ class Fault(NamedTuple):
     @classmethod
     def of(cls, message: str, options: Iterable[str]) -> "Fault":
         named = [_CONTROLS[option] for option in options if option in _CONTROLS]
+        named.sort(key=lambda control: control != "levels")  # Words are more often categories.
         named += [control for flag, control in _FLAGS.items() if flag in message]
         return cls(in_plain_words(message), next(iter(named), None))
 
@@ -127,6 +128,9 @@ class Choices:
     def changed(self, **values: str) -> "Choices":
         kept = [(name, value) for name, value in self.pairs if name not in values]
         return Choices([*kept, *values.items()])
+
+    def only(self, *names: str) -> "Choices":
+        return Choices(pair for pair in self.pairs if pair[0] in names)
 
     @property
     def query(self) -> str:

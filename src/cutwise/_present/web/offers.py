@@ -30,5 +30,5 @@ def offered(offer: Fields, choices: Choices) -> tuple[str, Choices]:
         how = f"with {text.stated(confidence)} confidence"
     if offer["skip_small"]:
         changes["skip"] = "on"
-        how += ", in the groups that are large enough"
+        how += ", leaving out the smallest groups so that the others need fewer cases"
     return f"{' and '.join(clauses).capitalize()}, {how}", choices.changed(**changes)

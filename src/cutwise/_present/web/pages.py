@@ -18,6 +18,7 @@ from starlette.responses import (
 )
 from starlette.routing import Route
 
+from cutwise._base import text
 from cutwise._base.errors import InputError
 from cutwise._base.fields import Fields
 from cutwise._base.files import without_folders
@@ -78,7 +79,7 @@ class Pages:
         self.templates = jinja2.Environment(loader=jinja2.ChoiceLoader(loaders), autoescape=True)
         self.templates.globals |= {"base": base, "labels": controls.LABELS}
         self.templates.globals |= {"most_bytes": MOST_BYTES, "too_large": TOO_LARGE}
-        self.templates.filters["plain"] = controls.in_plain_words
+        self.templates.filters |= {"plain": controls.in_plain_words, "count": text.count}
 
     def routes(self) -> list[Route]:
         shown: dict[str, Handler] = {
@@ -257,14 +258,21 @@ class Pages:
         if saved is None:
             return values
         try:
-            values["rule_parts"] = load_rule(saved.path)._parts()
+            rule = load_rule(saved.path)
         except InputError as error:
             return values | {"fault": Fault(without_folders(str(error), [saved.path]), "rule")}
+        origin, _ = rule._inputs
+        values |= {"rule_parts": rule._parts(), "headline": rule._headline(origin.score or "score")}
         if data is None or values["fault"] or not choices.get("go"):
             return values
         job = self.finished(use_rule(saved, data, choices))
-        is_done = job.record["code"] in (0, _VIOLATED)
-        return values | ({"job": job} if is_done else {"fault": _fault_of(job)})
+        if job.record["code"] in (0, _VIOLATED):
+            return values | {"job": job}
+        fault = _fault_of(job)
+        for control, name in ("score", origin.score), ("label", origin.label):
+            if fault is not None and f"no column {text.quoted(name)}" in fault.message:
+                fault = fault._replace(control=control)
+        return values | {"fault": fault}
 
     def rule(self, request: Request, choices: Choices) -> Response:
         return self.page("rule.html", choices, **self._with_rule(choices))

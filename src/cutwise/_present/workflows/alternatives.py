@@ -79,7 +79,8 @@ def alternatives(choices: Sequence[TableCounts], wish: Wish) -> list[Fields]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CutwiseWarning)
         found = [_first_supported(refusal_of, goals, weaken) for weaken in (_looser, _less_sure)]
-        weaker = [_promising(goals, None)]
+        # With no promise, a fixed threshold is not even held to the limit on the sample.
+        weaker = [] if wish.fixed else [_promising(goals, None)]
         if not any(goal._is_floor for goal in goals):
             weaker.insert(0, _promising(goals, "average"))
         found += [own for own in weaker if own != goals and refusal_of(own) is None]

@@ -75,7 +75,7 @@ function setUpForm() {
     form.addEventListener(event, ({ target }) => {
       if (target.type === "file") return;
       showWhatApplies();
-      for (const id of ["result", "reproduce"]) byId(id)?.remove(); // They were for other choices.
+      for (const id of ["result", "words", "reproduce"]) byId(id)?.remove(); // They were for other choices.
       history.replaceState(null, "", `${form.dataset.home}?${query()}`);
     });
   }
@@ -127,7 +127,8 @@ for (const name of ["dragover", "drop"]) {
 
 // Long work.
 
-function endWaiting(words) {
+function endWaiting(title, words = "") {
+  document.querySelector("h1").textContent = document.title = title;
   byId("job").hidden = true;
   byId("ended").hidden = false;
   byId("ended").querySelector("span").textContent = words;
@@ -138,10 +139,10 @@ async function follow(address) {
   const start = Date.now();
   for (;;) {
     const { finished, cancelled, doing, done } = await (await fetch(address)).json();
-    if (cancelled) return endWaiting("Cancelled. Your choices are kept.");
+    if (cancelled) return endWaiting("Cancelled", "Your choices are kept.");
     if (finished) {
       // If what comes is a download, this page stays.
-      if (/\/(download\/\w+|decisions)$/.test(location.pathname)) endWaiting("It is ready. Look in your downloads.");
+      if (/\/(download\/\w+|decisions)$/.test(location.pathname)) endWaiting("It is ready", "Look in your downloads.");
       return location.reload();
     }
     byId("doing").textContent = doing;
@@ -155,7 +156,7 @@ if (byId("job")) {
   const address = `${base}/job/${byId("job").dataset.key}`;
   byId("cancel").addEventListener("click", () => fetch(`${address}/cancel`, { method: "POST" }));
   byId("ended").querySelector("button").addEventListener("click", () => history.back());
-  follow(address).catch(() => endWaiting("The app has stopped."));
+  follow(address).catch(() => endWaiting("The app has stopped"));
 }
 
 byId("quit")?.addEventListener("click", async () => {
