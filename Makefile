@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 EXAMPLE = examples/breast_cancer.csv --label diagnosis --positive malignant
+# Without compiled modules, every command that a test starts takes twice as long.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint docs installs floors replay audit studies figures bench
 .PRECIOUS: $(VENV)/has-%

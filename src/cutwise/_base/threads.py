@@ -26,11 +26,16 @@ def _become_a_worker() -> None:
     _here.is_a_worker = True
 
 
+def each_here(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
+    """In place of `each`, for work that is too small to share."""
+    return [function(item) for item in items]
+
+
 def each(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
     """`function` of every item, in order. No result depends on the number of threads."""
     # Within one item of a wider job, the cores are busy already.
     if len(items) < 2 or workers() == 1 or hasattr(_here, "is_a_worker"):
-        return [function(item) for item in items]
+        return each_here(function, items)
     with ThreadPoolExecutor(workers(), initializer=_become_a_worker) as pool:
         return list(pool.map(function, items))
 

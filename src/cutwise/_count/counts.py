@@ -196,9 +196,10 @@ def count(
         rows = Rows(scale.keys(scores), cases.positive, cases.frequency, cases.weight, units)
         n_clusters = 0 if by_row else rows.n_clusters
         ranges = [sorted_rows(rows)]
+    each = threads.each if len(ranges) > 2 else threads.each_here
     return SortedCounts(
         Memory(ranges),
-        threads.each(lambda part: part.summary(), ranges),
+        each(lambda part: part.summary(), ranges),
         scale,
         origin,
         weighted=cases.weight is not None,

@@ -45,7 +45,8 @@ class Memory:
         def visit(task: Task) -> T:
             return kernel(self.ranges[task.number].block(task.above, task.through))
 
-        return threads.each(visit, tasks)
+        # A small sample has a range for each sign.
+        return (threads.each if len(tasks) > 2 else threads.each_here)(visit, tasks)
 
     def rows(self) -> Rows:
         parts = [part.rows() for part in self.ranges]

@@ -14,8 +14,9 @@ from cutwise._count import bucketing, counting_sort
 from cutwise._count.ranges import Packed, Rows, rows_of
 from cutwise._count.scale import Scale
 
-SMALL = 2**13
-"""Up to this many rows, the set-up for dealing costs more than it saves."""
+SMALL = 2**11
+"""Up to this many rows, the set-up for packing costs more than it saves."""
+_UNDEALT = 2**18  # Likewise for dealing, and for threads.
 
 
 def order(keys: Ints) -> Array:
@@ -58,6 +59,19 @@ def as_ranges(cases: Packed | Rows) -> list[Packed | Rows]:
     return [cases.take(slice(start, stop)) for start, stop in pairwise(bounds)]
 
 
+def _packed_whole(scores: Array, scale: Scale, positive: Array) -> list[Packed | Rows]:
+    keys = scale.keys(scores)
+    is_negative = keys < 0
+    keys <<= 1
+    keys |= positive
+    ranges = []
+    for negative in True, False:
+        words = keys.compress(is_negative == negative).view(np.uint64)
+        counting_sort.sort(words)
+        ranges += as_ranges(Packed(words, negative))
+    return ranges
+
+
 def _packed(scores: Array, scale: Scale, positive: Array) -> list[Packed | Rows]:
     """Sorted ranges of plain cases, each a single word."""
 
@@ -83,10 +97,11 @@ def sort_into_ranges(
     scores: Array, scale: Scale, positive: Array, frequency: Array | None, weight: Array | None
 ) -> list[Packed | Rows]:
     """The cases as consecutive sorted ranges."""
-    if len(scores) <= SMALL:
-        return [sorted_rows(Rows(scale.keys(scores), positive, frequency, weight))]
-    if frequency is None and weight is None:
-        return _packed(scores, scale, positive)
+    is_plain = frequency is None and weight is None
+    if len(scores) <= (SMALL if is_plain else _UNDEALT):
+        return as_ranges(sorted_rows(Rows(scale.keys(scores), positive, frequency, weight)))
+    if is_plain:
+        return (_packed_whole if len(scores) <= _UNDEALT else _packed)(scores, scale, positive)
 
     def columns(rows: slice) -> list[Array | None]:
         beside = (None if own is None else own[rows] for own in (positive, frequency, weight))

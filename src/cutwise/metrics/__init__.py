@@ -19,7 +19,14 @@ from cutwise._count.cuts import every_cut
 from cutwise._count.sorted_counts import SortedCounts
 from cutwise._read import matrices
 from cutwise.metrics import _many
-from cutwise.metrics._two import GREATER, counted, pr_area, roc_area, undefined
+from cutwise.metrics._two import (
+    counted,
+    pr_area,
+    roc_area,
+    roc_area_of,
+    undefined,
+    usual_roc_area,
+)
 
 __all__ = [
     "average_precision_score",
@@ -148,8 +155,10 @@ def roc_auc_score(
     _check_average(average)
     options.choice(multi_class, "multi_class", ("raise", "ovr", "ovo"))
     width = None if max_fpr is None or max_fpr == 1 else options.share(max_fpr, "max_fpr")
+    if width is None and sample_weight is None and (area := usual_roc_area(y_true, y_score)):
+        return area
     if not matrices.is_matrix(y_score):
-        return roc_area(counted(y_true, y_score, sample_weight, GREATER, strict=False), width)
+        return roc_area_of(y_true, y_score, sample_weight, width)
     problem = _many.read(y_true, y_score, sample_weight, labels)
     if problem.truth.ndim == 1:
         _require_three(problem)

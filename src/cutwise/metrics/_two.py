@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._analyse import areas
+from cutwise._analyse import areas, rank_sum
 from cutwise._base import text
 from cutwise._base.arrays import Values
 from cutwise._base.errors import CutwiseWarning, InputError, warn
@@ -19,6 +19,7 @@ from cutwise._read.arrays import are_whole, read_cases
 from cutwise._read.cases import Cases
 from cutwise._read.labels import Classes
 
+_NUMBERS = "dfbBhHiIlLqQ"  # NumPy's codes for the usual floats, and for integers.
 GREATER = object()
 """As a `pos_label`: whichever label sorts last."""
 
@@ -47,7 +48,7 @@ def require_classes(found: Sequence[object]) -> None:
         )
 
 
-def counted(
+def _read(
     y_true: Values,
     y_score: Values,
     sample_weight: Values | None,
@@ -55,7 +56,7 @@ def counted(
     *,
     strict: bool,
     takes_many: bool = False,
-) -> SortedCounts:
+) -> Cases:
     """With `strict`, a `pos_label` that is neither of two labels is an error.
 
     With `takes_many` and a `pos_label`, any number of other labels are negative.
@@ -81,7 +82,50 @@ def counted(
         if_missing="Remove them.",
         resolve=resolve,
     )
-    return sorted_finite(cases)
+    return cases
+
+
+def counted(
+    y_true: Values,
+    y_score: Values,
+    sample_weight: Values | None,
+    pos_label: object,
+    *,
+    strict: bool,
+    takes_many: bool = False,
+) -> SortedCounts:
+    return sorted_finite(
+        _read(y_true, y_score, sample_weight, pos_label, strict=strict, takes_many=takes_many)
+    )
+
+
+def usual_roc_area(y_true: object, y_score: object) -> float | None:
+    """For plain arrays of numbers, with the labels 0 and 1. Others get None, and every check."""
+    if type(y_true) is not np.ndarray or type(y_score) is not np.ndarray:
+        return None
+    if y_true.ndim != 1 or y_true.shape != y_score.shape or y_score.dtype.char not in _NUMBERS:
+        return None
+    if y_true.dtype.kind == "b":
+        return rank_sum.roc_area(y_true, y_score)
+    if y_true.dtype.char not in _NUMBERS:
+        return None
+    positive = y_true == 1
+    if np.count_nonzero(y_true) != np.count_nonzero(positive):
+        return None
+    return rank_sum.roc_area(positive, y_score)
+
+
+def whole_roc_area(cases: Cases) -> float:
+    (scores,) = cases.scores
+    quick = rank_sum.roc_area(cases.positive, scores) if cases.weight is None else None
+    return roc_area(sorted_finite(cases)) if quick is None else quick
+
+
+def roc_area_of(
+    y_true: Values, y_score: Values, sample_weight: Values | None, width: float | None
+) -> float:
+    cases = _read(y_true, y_score, sample_weight, GREATER, strict=False)
+    return whole_roc_area(cases) if width is None else roc_area(sorted_finite(cases), width)
 
 
 def sorted_finite(cases: Cases) -> SortedCounts:
