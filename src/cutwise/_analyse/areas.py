@@ -32,7 +32,7 @@ def ordered_pairs(block: Block) -> float:
 
 def roc_area(sample: SortedCounts) -> float:
     """The Mann-Whitney statistic over the number of pairs (Hanley and McNeil 1982)."""
-    pairs = math.fsum(sample.fold(ordered_pairs))
+    pairs = math.fsum(sample.fold_coarsely(ordered_pairs))
     return _clipped(pairs / (sample.pos.mass * sample.neg.mass))
 
 
@@ -59,7 +59,7 @@ def _roc_kernel(pos: float, neg: float, block: Block) -> tuple[float, ClassMomen
 def roc_influence(sample: SortedCounts) -> tuple[float, Influence]:
     """The area, and its influence."""
     pos, neg = sample.pos.mass, sample.neg.mass
-    pairs, parts = zip(*sample.fold(partial(_roc_kernel, pos, neg)), strict=True)
+    pairs, parts = zip(*sample.fold_coarsely(partial(_roc_kernel, pos, neg)), strict=True)
     return _clipped(math.fsum(pairs) / (pos * neg)), Influence(parts, partial(placements, pos, neg))
 
 
@@ -178,7 +178,7 @@ def _precision_sum(negative_weight: float, block: Block) -> float:
 
 def pr_area(sample: SortedCounts, negative_weight: float = 1.0) -> float:
     """Average precision: the mean, over the positives, of the precision at each one's score."""
-    total = math.fsum(sample.fold(partial(_precision_sum, negative_weight)))
+    total = math.fsum(sample.fold_coarsely(partial(_precision_sum, negative_weight)))
     return _clipped(total / sample.pos.mass)
 
 
@@ -237,7 +237,9 @@ def pr_influence(
     """The area, the areas with each mass of negatives in `intruders` on top, and the influence."""
     weight, pos = sample.negative_weight(prevalence), sample.pos.mass
     odds = weight * sample.neg.mass / pos
-    parts = sample.fold(partial(_pr_kernel, weight, odds, [mass * weight for mass in intruders]))
+    parts = sample.fold_coarsely(
+        partial(_pr_kernel, weight, odds, [mass * weight for mass in intruders])
+    )
     # Each block saw only its own positives. Those of the later blocks add a constant to u and v.
     later_u = later_v = 0.0
     shifted, from_later = [], {}

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from cutwise._base import threads
 from cutwise._base.progress import tracked
 from cutwise._count import runs
@@ -22,8 +24,10 @@ T = TypeVar("T")
 
 _BYTES_IN_A_BATCH = 70  # Peak memory for each row, with its temporary copies.
 _BYTES_FOR_A_SCORE = 30
+_BYTES_TO_MERGE = 30  # Of plain cases.
 _BYTES_TO_GATHER = 100
 _LEAST_GATHERED = 10_000
+_LARGEST_KEPT_BLOCK = 31 * 2**20
 _BATCH_ROWS = 2**20  # Larger batches sort more slowly, since they leave the cache.
 _MOST_BATCHES = 256  # But every part reads from every run, so their number is kept down.
 
@@ -35,6 +39,8 @@ class LargeFile:
         self.most_rows = max(data.rows_at_once(_BYTES_TO_GATHER), _LEAST_GATHERED)
         wanted = max(_BATCH_ROWS, data.n_rows // _MOST_BATCHES)
         self._batch_rows = min(wanted, at_once // threads.workers())
+        # Every part reads from every run, so larger parts spare many small reads.
+        self._packed_rows = min(4 * wanted, data.rows_at_once(_BYTES_TO_MERGE) // threads.workers())
 
     def _in_turn(self, work: Callable[[CaseColumns, int], T]) -> Iterator[T]:
         with self._data.batches(self._scores, self._batch_rows) as batches:
@@ -44,7 +50,13 @@ class LargeFile:
     def each(self, kernel: Callable[[CaseColumns], T]) -> Iterator[T]:
         return self._in_turn(lambda columns, _: kernel(columns))
 
+    def _part_rows(self, run: Sorted) -> int:
+        return self._batch_rows if isinstance(run, Rows) else self._packed_rows
+
     def sort(self, sorter: Sorter) -> Stock:
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it
+        # gives each batch's arrays back to the system, which takes a sixth of all the time.
+        np.empty(_LARGEST_KEPT_BLOCK, np.uint8)
         scratch, disk = Disk(), Disk()
         stride = runs.stride_for(self._data.n_rows, self._batch_rows, self._batch_rows)
         greatest_units = [0]
@@ -81,7 +93,7 @@ class LargeFile:
         parts = [
             (stream, part)
             for stream, own in streams.items()
-            for part in runs.parts_of([outline for _, outline in own], self._batch_rows)
+            for part in runs.parts_of([outline for _, outline in own], self._part_rows(own[0][0]))
         ]
         pieces = defaultdict(list)
         for found in tracked("Sorting", threads.in_turn(merged, parts), len(parts)):

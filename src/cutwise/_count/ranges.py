@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cutwise._base.arrays import Array, Bools, Floats, Ints, dot
 
 _SIGN = -(2**63)  # The top bit of an int64.
+_RARE = 8  # With more than one positive in this many, merging the negatives saves no time.
 
 
 class Masses(NamedTuple):
@@ -141,6 +142,22 @@ class Packed:
 
     def block(self, above: Masses, through: Masses) -> Block:
         return _count_block(self._keys(self.words), self._labels(), above)
+
+    def coarse_block(self, above: Masses, through: Masses) -> Block:
+        """With one entry, under its last key, for each run of scores that only negatives have."""
+        (positives,) = (self.words.astype(np.uint8) & 1).view(bool).nonzero()
+        if len(positives) > self.size // _RARE:
+            return self.block(above, through)
+        # A tie's negatives come first. So it ends at a positive, and begins where they would.
+        words = self.words[positives]
+        is_last = np.append(words[1:] != words[:-1], True)[: len(words)]
+        before_ties = self.words.searchsorted(words[is_last] - 1) - 1
+        ends = np.sort(np.concatenate([before_ties, positives[is_last], [self.size - 1]]))
+        ends = ends[np.diff(ends, prepend=-1) > 0]
+        tp = np.add(positives.searchsorted(ends, side="right"), above.pos, dtype=np.float64)
+        fp = ends + (above.pos + above.neg + 1) - tp
+        pos, neg = steps(tp, above.pos), steps(fp, above.neg)
+        return Block(self._keys(self.words[ends]), pos, neg, tp, fp, pos, neg, above)
 
     def rows(self) -> "Rows":
         return Rows(self._keys(self.words), self._labels().astype(bool))

@@ -46,7 +46,7 @@ def _on_piece(
     if change is not None and isinstance(piece, Rows):
         piece = change(piece)
     if tie is None:
-        return kernel(piece.block(task.above, task.through))
+        return kernel(task.block_of(piece))
     rows = piece if isinstance(piece, Rows) else None
     return kernel(Tie(tie).block(task.above, task.through)._replace(rows=rows))
 

@@ -14,7 +14,7 @@ from cutwise._base import text, threads
 from cutwise._base.arrays import EXACT_INTEGERS
 from cutwise._base.errors import InputError, input_error
 from cutwise._count.origin import Origin
-from cutwise._count.ranges import Block, Masses, Packed, Rows, Summary, joined
+from cutwise._count.ranges import Block, Masses, Packed, Range, Rows, Summary, joined
 from cutwise._count.scale import Scale
 from cutwise._count.unlabelled import Calls
 from cutwise._read.validation import check_totals
@@ -28,6 +28,12 @@ class Task(NamedTuple):
     number: int
     above: Masses
     through: Masses
+    coarse: bool = False
+
+    def block_of(self, stored: Range) -> Block:
+        if self.coarse and isinstance(stored, Packed):
+            return stored.coarse_block(self.above, self.through)
+        return stored.block(self.above, self.through)
 
 
 class Engine(Protocol):
@@ -43,7 +49,7 @@ class Memory:
 
     def run(self, kernel: Callable[[Block], T], tasks: Sequence[Task]) -> list[T]:
         def visit(task: Task) -> T:
-            return kernel(self.ranges[task.number].block(task.above, task.through))
+            return kernel(task.block_of(self.ranges[task.number]))
 
         # A small sample has a range for each sign.
         return (threads.each if len(tasks) > 2 else threads.each_here)(visit, tasks)
@@ -149,6 +155,10 @@ class SortedCounts:
         A kernel may run on another machine: it must pickle, and should return little.
         """
         return self.engine.run(kernel, self.tasks(only))
+
+    def fold_coarsely(self, kernel: Callable[[Block], T]) -> list[T]:
+        """For a kernel that gives the same if neighbouring negatives share a score, as areas do."""
+        return self.engine.run(kernel, [task._replace(coarse=True) for task in self.tasks()])
 
     def tasks(self, only: Iterable[int] | None = None) -> list[Task]:
         numbers = range(len(self.summaries)) if only is None else only

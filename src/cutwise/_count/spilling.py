@@ -1,11 +1,13 @@
-"""The shelf for data beyond memory: a temporary file."""
+"""The shelf for data beyond memory: temporary files."""
 
 import math
 import os
 import tempfile
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
+from io import FileIO
+from queue import LifoQueue
 from typing import Any, TypeVar
 from weakref import finalize
 
@@ -21,6 +23,7 @@ from cutwise._count.shelves import Job
 
 T = TypeVar("T")
 
+_READS_IN_PLACE = hasattr(os, "preadv")  # All but Windows, which has no fork.
 # Peak memory, with temporary copies.
 _BYTES_FOR_A_TOTAL = 32
 _BYTES_FOR_AN_ADDITION = 240
@@ -28,15 +31,17 @@ _BYTES_FOR_AN_ADDITION = 240
 
 @dataclass(frozen=True)
 class _Stored:
-    """Where an array lies in the file."""
+    """Where an array lies."""
 
+    file: FileIO
     offset: int
     dtype: np.dtype[np.generic]
     length: int
 
     def __getitem__(self, span: slice) -> "_Stored":
         start, stop, _ = span.indices(self.length)
-        return _Stored(self.offset + start * self.dtype.itemsize, self.dtype, max(stop - start, 0))
+        offset = self.offset + start * self.dtype.itemsize
+        return _Stored(self.file, offset, self.dtype, max(stop - start, 0))
 
 
 def _swapped(record: Any, kind: type, swap: Callable[[Any], object]) -> Any:
@@ -49,16 +54,25 @@ def _swapped(record: Any, kind: type, swap: Callable[[Any], object]) -> Any:
     return replace(record, **changes)
 
 
+def _close(files: list[FileIO]) -> None:
+    for file in files:
+        file.close()
+
+
 class Disk:
-    """The file has no name, so the system frees it even if the process is killed."""
+    """The files have no names, so the system frees them even if the process is killed."""
 
     def __init__(self) -> None:
+        # One for each thread, since the system lets only one at a time write to a file.
+        files: list[FileIO] = []
+        self.close = finalize(self, _close, files)
+        self._idle = LifoQueue[FileIO]()
         try:
-            self._file = tempfile.TemporaryFile(prefix="cutwise-", buffering=0)  # noqa: SIM115
+            for _ in range(threads.workers() if _READS_IN_PLACE else 1):
+                files.append(tempfile.TemporaryFile(prefix="cutwise-", buffering=0))  # noqa: SIM115
+                self._idle.put(files[-1])
         except OSError as error:
             raise no_room(error.strerror) from None
-        self._lock = threading.Lock()
-        self.close = finalize(self, self._file.close)
 
     def store(self, record: T) -> T:
         """A copy with its arrays moved to the file. It is of use only to `load`."""
@@ -73,26 +87,34 @@ class Disk:
         loaded: T = _swapped(record, _Stored, lambda stored: self._read(stored[rows]))
         return loaded
 
+    @contextmanager
+    def _borrowed(self) -> Iterator[FileIO]:
+        file = self._idle.get()
+        try:
+            yield file
+        finally:
+            self._idle.put(file)
+
     def _write(self, array: Array) -> _Stored:
         left = np.ascontiguousarray(array).view(np.uint8).data
-        with self._lock:
-            end = self._file.seek(0, os.SEEK_END)  # On Windows, a read moves the position.
+        with self._borrowed() as file:
+            end = file.seek(0, os.SEEK_END)  # On Windows, a read moves the position.
             while len(left):
-                left = left[self._file.write(left) :]
-        return _Stored(end, array.dtype, len(array))
+                left = left[file.write(left) :]
+        return _Stored(file, end, array.dtype, len(array))
+
+    def _read_into(self, buffer: memoryview, file: FileIO, offset: int) -> int:
+        if _READS_IN_PLACE:  # A forked process shares a file's position with its parent.
+            return os.preadv(file.fileno(), [buffer], offset)
+        with self._borrowed():
+            file.seek(offset)
+            return file.readinto(buffer) or 0
 
     def _read(self, stored: _Stored) -> Array:
         array = np.empty(stored.length, stored.dtype)
-        if not hasattr(os, "preadv"):  # Windows, which has no fork.
-            with self._lock:
-                self._file.seek(stored.offset)
-                self._file.readinto(array.data)
-            return array
-        # A forked process shares the file's position with its parent, so reads must not use it.
-        buffer = array.view(np.uint8).data
-        done = 0
+        buffer, done = array.view(np.uint8).data, 0
         while done < len(buffer):
-            size = os.preadv(self._file.fileno(), [buffer[done:]], stored.offset + done)
+            size = self._read_into(buffer[done:], stored.file, stored.offset + done)
             if not size:
                 raise CutwiseError("The temporary file that holds these counts was cut short.")
             done += size

@@ -19,7 +19,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from cutwise import __version__
 from cutwise._base.errors import CutwiseError, CutwiseWarning, UnattainableError, message_of
-from cutwise._present.cli import output
+from cutwise._present.cli import output, start
 from cutwise._present.cli.commands import app as local_app
 from cutwise._present.cli.commands import (
     apply,
@@ -143,12 +143,13 @@ def _register(command: Command) -> None:
         for name, group in groups.items():
             own = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
             values[name] = group(**own)
+        start.load_numpy()
         raise typer.Exit(run_guarded(lambda: command(**values)))
 
     by_keyword = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
     run.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    app.command(cls=_Command)(run)
+    app.command(command.__name__, cls=_Command)(run)
 
 
 def _version(wanted: bool) -> None:
@@ -186,6 +187,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     _exit_on_signals()
+    start.collect_rarely()
+    # Building every command's options takes longer than a small job's arithmetic.
+    app.registered_commands = [
+        one for one in app.registered_commands if one.name in sys.argv[1:2]
+    ] or app.registered_commands
     try:
         # On Windows, Typer would expand the * of a pattern of parts, or of a column's name.
         typer.main.get_command(app).main(prog_name="cutwise", windows_expand_args=False)

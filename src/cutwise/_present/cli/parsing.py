@@ -4,7 +4,6 @@ import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal, get_args
 
 from cutwise._analyse.area_estimates import AucMethod
@@ -12,16 +11,12 @@ from cutwise._analyse.targets import Target
 from cutwise._base import options, text
 from cutwise._base.errors import InputError
 from cutwise._base.files import PathLike
-from cutwise._count.origin import Origin
-from cutwise._decide.decision_rule import DecisionRule
-from cutwise._decide.loading import load_rule
 from cutwise._present.cli import output
 from cutwise._present.cli.options import Columns, Figures, Reading, flag
-from cutwise._present.workflows import checking
 from cutwise._present.workflows.opening import MOST_SCORES
 from cutwise._present.workflows.question import Question, Typed, distinct, refuse_one_prevalence
 from cutwise._read import levels
-from cutwise._read.class_columns import ClassColumns, ClassScores, is_pattern
+from cutwise._read.class_columns import is_pattern
 from cutwise._read.files.dataset import Dataset, open_dataset
 from cutwise._read.files.opening import open_table
 from cutwise._read.files.workspace import Workspace
@@ -136,63 +131,6 @@ def request(columns: Columns) -> Request:
         by=columns.by,
         drop_missing=columns.drop_missing,
     )
-
-
-def class_scores(pattern: str | None, classes: ClassColumns) -> ClassScores:
-    """The pattern that was given, or else the columns that a rule was chosen on."""
-    if pattern is None and not classes.scores:
-        raise InputError(
-            "The saved file does not name its columns. Give their pattern with --class-scores."
-        )
-    return pattern or dict(zip(classes.classes, classes.scores, strict=True))
-
-
-def _for_saved_classes(columns: Columns, classes: ClassColumns, *, abstain: bool) -> Request:
-    refuse(columns, "The saved file is for many classes, so it", "score")
-    if not abstain:
-        refuse(columns, "The saved file has a rule for each class, so it", "abstain", "by")
-    asked = request(replace(columns, class_scores="*", abstain=abstain))
-    return replace(asked, class_scores=class_scores(columns.class_scores, classes), classes=classes)
-
-
-def saved_request(columns: Columns, origin: Origin, *, lower: bool, by_group: bool) -> Request:
-    """For a saved rule or calibrator, which knows its score, its direction and its groups."""
-    if origin.classes is None:
-        refuse(columns, "The saved file is for one score, so it", "class_scores", "abstain")
-    if not columns.score and origin.score and origin.classes is None:
-        columns = replace(columns, score=[origin.score])
-    if by_group and not columns.by:
-        if not origin.by:
-            raise InputError("These rules are for groups. Name the group column with --by.")
-        columns = replace(columns, by=origin.by)
-    if any(directions(columns)) and not lower:
-        raise InputError(
-            "The direction comes from the saved file, in which higher scores are positive. Leave "
-            "out --lower-is-positive."
-        )
-    if origin.classes is not None:
-        return _for_saved_classes(columns, origin.classes, abstain=origin.top is not None)
-    asked = request(columns)
-    return (
-        asked if columns.levels else replace(asked, levels=[Stated.exactly(origin.coding.levels)])
-    )
-
-
-def judged_rule(saved: Path, columns: Columns) -> DecisionRule:
-    """A saved rule, with its limits at any prevalence that was given."""
-    rule = load_rule(saved)
-    if (given := prevalence(columns.prevalence)) is None:
-        return rule
-    if not any(member.rule.goal._depends_on_prevalence for member in rule._members()):
-        output.notes(["This rule's limit does not depend on the prevalence."])
-    return checking.judged_at(rule, given)
-
-
-def request_to_judge(columns: Columns, rule: DecisionRule) -> Request:
-    """The columns that were named, and for the rest those that the rule was chosen on."""
-    origin, (_, lower) = checking.saved_columns(rule), rule._inputs
-    asked = saved_request(columns, origin, lower=lower, by_group=rule._by_group)
-    return checking.with_saved_design(asked, origin)
 
 
 def _require_names(file: str | None, asked: Request, form: FileOptions, *, labelled: bool) -> None:

@@ -27,16 +27,24 @@ class Distinct(NamedTuple):
 
 def distinct(table: Table, role: str, cell: str, present: str, most: int) -> list[Distinct]:
     """At most `most` + 1 values, by their first rows. An ID column is caught from its top."""
-    for rows in "rowid < 20000", "true":
-        found = table.workspace.rows(
+
+    def found(rows: str, first: str) -> list[Distinct]:
+        values = table.workspace.rows(
             f"SELECT {cell}, sum(n), min(at_) FROM ("
-            f"SELECT {role}_, count(*) AS n, min(rowid) AS at_ FROM cases "
+            f"SELECT {role}_, count(*) AS n, {first} AS at_ FROM cases "
             f"WHERE {rows} AND {present} GROUP BY 1"
             f") WHERE {cell} IS NOT NULL GROUP BY 1 LIMIT {most + 1}"
         )
-        if len(found) > most:
-            break
-    return sorted((Distinct(*row) for row in found), key=lambda value: value.first)
+        return sorted((Distinct(*row) for row in values), key=lambda value: value.first)
+
+    top = found("rowid < 20000", "min(rowid)")
+    if len(top) > most:
+        return top
+    # Positions take as long again to find, and the top usually shows them all.
+    rows = {value.cell: value.rows for value in found("true", "0")}
+    if len(rows) > len(top):
+        return found("true", "min(rowid)")
+    return [value._replace(rows=rows[value.cell]) for value in top]
 
 
 class Labelling(NamedTuple):

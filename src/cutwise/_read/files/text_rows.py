@@ -10,14 +10,18 @@ from cutwise._read.files.table import cells
 from cutwise._read.files.workspace import Workspace
 
 
-def in_place(path: Path, width: int, separator: str, *, has_header: bool) -> str:
+def in_place(
+    path: Path, width: int, separator: str, workspace: Workspace, *, has_header: bool
+) -> str:
     """The query for a file that is clean CSV already."""
     columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))
+    # A large buffer fills whole blocks of the table, which DuckDB would otherwise copy together.
+    buffer = (16 if workspace.is_roomy else 4) * LONGEST_LINE
     return (
         f"SELECT * FROM read_csv({path_literal(path)}, auto_detect = false, header = {has_header}, "
         f"columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', escape = '\"', "
         "skip = 0, comment = '', strict_mode = true, hive_partitioning = false, "
-        f"compression = 'none', max_line_size = {LONGEST_LINE}, buffer_size = {4 * LONGEST_LINE})"
+        f"compression = 'none', max_line_size = {LONGEST_LINE}, buffer_size = {buffer})"
     )
 
 
@@ -28,7 +32,7 @@ def copied(rows: Iterable[Sequence[object]], width: int, workspace: Workspace) -
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(["header"] * width)  # DuckDB takes the line end from the first line.
         writer.writerows(rows)
-    return in_place(path, width, ",", has_header=True)
+    return in_place(path, width, ",", workspace, has_header=True)
 
 
 def blank(width: int) -> str | None:

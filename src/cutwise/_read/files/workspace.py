@@ -47,6 +47,7 @@ class Workspace:
         self.array_bytes = max(limit - _RESIDENT, limit // 4) * 2 // 5
         """How much arrays may take. Past it, counting goes by score ranges."""
         database_bytes = (max(limit, LEAST_MEMORY) - _RESIDENT) * 2 // 5
+        self.is_roomy = database_bytes >= 4 * 10**8 * threads.workers()
         try:
             self._folder = tempfile.TemporaryDirectory(
                 prefix="cutwise-", ignore_cleanup_errors=True

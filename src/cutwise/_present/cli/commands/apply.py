@@ -40,7 +40,7 @@ def apply(
     Every row is kept: with --drop-missing, one that has no score or no rule gets an empty cell.
     """
     from cutwise._decide.loading import load_applicable
-    from cutwise._present.cli import parsing
+    from cutwise._present.cli import parsing, saved_options
     from cutwise._present.workflows import applying, opening, writing
 
     rule = load_applicable(saved)
@@ -52,7 +52,7 @@ def apply(
     origin, lower = rule._inputs
     if origin.classes is not None:
         origin = origin._replace(classes=origin.classes._replace(truths=()))
-    request = parsing.saved_request(columns, origin, lower=lower, by_group=rule._by_group)
+    request = saved_options.saved_request(columns, origin, lower=lower, by_group=rule._by_group)
     column = column or rule._output_column
 
     with parsing.dataset(

@@ -21,11 +21,11 @@ def check(
     as_json: Json = False,
 ) -> int:
     """Test whether a saved rule still holds on new labelled cases. For daily use, see monitor."""
-    from cutwise._present.cli import parsing
+    from cutwise._present.cli import parsing, saved_options
     from cutwise._present.workflows import checking, opening
 
-    rule = parsing.judged_rule(saved, columns)
-    request = parsing.request_to_judge(columns, rule)
+    rule = saved_options.judged_rule(saved, columns)
+    request = saved_options.request_to_judge(columns, rule)
 
     with parsing.dataset(file, request, reading, labelled=checking.needs_labels(rule)) as data:
         output.notes(opening.absent_columns(checking.saved_columns(rule), data))

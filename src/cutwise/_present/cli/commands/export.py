@@ -35,7 +35,7 @@ def export(
     """
     from cutwise._base import files
     from cutwise._decide.loading import load_applicable
-    from cutwise._present.cli import parsing
+    from cutwise._present.cli import saved_options
     from cutwise._present.sql.exporting import select_list
     from cutwise._present.workflows import opening
 
@@ -47,7 +47,7 @@ def export(
         needed = "--class-scores, and not --score" if score else "--score, and not --class-scores"
         raise InputError(f"{saved} takes {needed}.")
     scores = (
-        parsing.class_scores(class_scores, origin.classes)
+        saved_options.class_scores(class_scores, origin.classes)
         if origin.classes
         else score or origin.score
     )

@@ -38,10 +38,10 @@ def monitor(
     With no FILE, only show the state, and draw it if there is a --plot.
     """
     from cutwise._decide.monitoring import watching
-    from cutwise._present.cli import parsing
+    from cutwise._present.cli import parsing, saved_options
     from cutwise._present.workflows import checking, monitoring, opening
 
-    rule, inputs = parsing.judged_rule(saved, columns), parsing.inputs(file, reading)
+    rule, inputs = saved_options.judged_rule(saved, columns), parsing.inputs(file, reading)
     if columns.by and not rule._by_group:
         raise InputError(
             "This rule promises its limit for all cases together, so monitor cannot use --by. To "
@@ -56,7 +56,7 @@ def monitor(
         found = cw.load_monitor(state)
         watching.require_same_rule(found, rule)
     else:
-        request = parsing.request_to_judge(columns, rule)
+        request = saved_options.request_to_judge(columns, rule)
         if not columns.label:
             request = replace(request, optional=request.optional | {"label"})
         name = watching.checked_id(batch_id)

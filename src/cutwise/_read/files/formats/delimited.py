@@ -133,7 +133,9 @@ def _in_place(file: File, dialect: Dialect, width: int, above: int) -> Rows:
         numbers = (number for number, row in rows if row or width == 1)
         return f"row {next(islice(numbers, position, None), above + 1 + position)}"
 
-    sql = text_rows.in_place(file.utf8, width, dialect.separator, has_header=above > 0)
+    sql = text_rows.in_place(
+        file.utf8, width, dialect.separator, file.workspace, has_header=above > 0
+    )
     return Rows(sql, row_name)
 
 
