@@ -10,7 +10,8 @@ from sklearn import metrics as theirs
 from support import TIED, binormal, class_scores, samples
 
 import cutwise as cw
-from cutwise import metrics as ours
+from cutwise import metrics
+from cutwise._analyse import rank_sum as ours
 
 recent = pytest.mark.skipif(
     "drop_intermediate" not in inspect.signature(theirs.det_curve).parameters,
@@ -119,3 +120,54 @@ def test_many_classes_at_size_and_their_refusals(rng):
     agree("average_precision_score", y, p, pos_label=2)
     flags = y[:, None] == np.arange(12)
     assert ours.roc_auc_score(sparse.csr_array(flags), p) == ours.roc_auc_score(flags, p)
+
+
+ODD_SCORES = [0.0, -0.0, 5e-324, -5e-324, 1e-300, 1.0, np.nextafter(1, 2), -1.0, 2.0, 1e305]
+
+
+@given(
+    st.integers(0, 1000),
+    st.sampled_from([40, 2501, 9000]),
+    st.lists(st.sampled_from(ODD_SCORES), max_size=5),
+    st.sampled_from([np.float64, np.float32, np.int64, np.uint8]),
+    st.sampled_from([bool, np.int8, np.float64]),
+)
+def test_the_quick_auc_counts_every_pair(seed, n, odd, dtype, label_type):
+    rng = np.random.default_rng(seed)
+    y = np.append([True, False], rng.random(n - 2) < rng.choice([0.01, 0.5]))
+    x = (rng.normal(size=n) + y).round(rng.choice([1, 17]))
+    if dtype is np.float64 and odd:
+        x = np.where(rng.random(n) < 0.5, rng.choice(odd, n), x)
+    elif np.dtype(dtype).kind != "f":
+        x = (20 * x).astype(np.int64) + (2**60 if seed % 2 else 0)
+    x = x.astype(dtype)
+    pos, neg = x[y][:, None], x[~y]
+    want = (2 * (pos > neg).sum() + (pos == neg).sum()) / (2 * pos.size * neg.size)
+    with pytest.MonkeyPatch.context() as patch:  # So that ties cross chunks, and threads' parts.
+        patch.setattr(rank_sum, "_CHUNK_ROWS", 1000)
+        patch.setattr(rank_sum, "_ROWS_FOR_A_THREAD", 4000)
+        assert metrics.roc_auc_score(y.astype(label_type), x) == pytest.approx(want, abs=1e-15)
+    counts = cw.tabulate(y, x)  # With rare positives, its areas skip runs of negatives.
+    each_score = cw.tabulate(y, x, frequency=np.ones(n))
+    for area in cw.auc, cw.average_precision:
+        a, b = area(counts), area(each_score)
+        assert (a.value, a.low) == pytest.approx((b.value, b.low), abs=1e-12, nan_ok=True)
+
+
+@pytest.mark.parametrize("n", [10, 5000])
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        (1, np.nan, "missing"),
+        (1, np.inf, "infinity"),
+        (1, -np.inf, "infinity"),
+        (0, np.nan, "missing"),
+        (0, 2, "two"),
+    ],
+)
+def test_the_quick_auc_checks_its_input(n, column, value, message):
+    for row in 2, 3:  # One of each class.
+        given = np.array([np.arange(n) % 2, np.arange(n)], float)
+        given[column, row] = value
+        with pytest.raises(cw.InputError, match=message):
+            metrics.roc_auc_score(*given)

@@ -1,7 +1,9 @@
 """The inside of `ScoreCounts`: summaries of the ranges, and an engine that runs kernels on them."""
 
 import copy
+import weakref
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -97,6 +99,14 @@ def _is_whole(scale: Scale, block: Block) -> bool:
     return bool((whole | np.isinf(scores)).all())
 
 
+_KEPT_ROWS = 2**18
+_latest: deque[tuple[object, Block]] = deque(maxlen=2)
+
+
+def _itself(block: Block) -> Block:
+    return block
+
+
 def needs_memory(purpose: str) -> InputError:
     return input_error(
         "needs_memory",
@@ -154,7 +164,21 @@ class SortedCounts:
 
         A kernel may run on another machine: it must pickle, and should return little.
         """
-        return self.engine.run(kernel, self.tasks(only))
+        tasks = self.tasks(only)
+        if len(tasks) == 1:
+            return [kernel(self._block(tasks[0]))]
+        return self.engine.run(kernel, tasks)
+
+    def _block(self, task: Task) -> Block:
+        """Look-ups come back to the same range again and again, so the latest few are kept."""
+        key = weakref.ref(self), task.number
+        for known, block in tuple(_latest):
+            if known == key:
+                return block
+        (block,) = self.engine.run(_itself, [task])
+        if (block.rows or block.keys).size <= _KEPT_ROWS:
+            _latest.appendleft((key, block))
+        return block
 
     def fold_coarsely(self, kernel: Callable[[Block], T]) -> list[T]:
         """For a kernel that gives the same if neighbouring negatives share a score, as areas do."""
@@ -232,6 +256,7 @@ class SortedCounts:
         return isinstance(self.engine, Memory)
 
     def close(self) -> None:
+        _latest.clear()
         self.engine.close()
         if isinstance(self.unlabelled, SortedCalls):
             self.unlabelled.sample.close()

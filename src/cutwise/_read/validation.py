@@ -6,7 +6,7 @@ are in `labels`.
 
 import math
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Literal, TypeAlias
 
 from cutwise._base.arrays import EXACT_INTEGERS
@@ -28,6 +28,7 @@ MISSING_NUMBER = (*MISSING, "none", "<na>", "-nan")
 PADDING = " \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff"
 """What is trimmed from the ends of a table's cells."""
 MOST_GROUPS = 1000
+MOST_GROUP_SPELLINGS = 5 * MOST_GROUPS
 
 _WEIGHT_RANGE = 1e-60, 1e60  # For a class's largest weight, so that products of sums stay finite.
 _TOO_MANY_CASES = "The frequencies add up to 2**53 or more, which cannot be counted."
@@ -92,6 +93,13 @@ def name_in(cell: str) -> str | None:
     """A group's or cluster's name. `NA` is one, and a blank or an error is none."""
     name = unicodedata.normalize("NFC", cell.strip(PADDING))
     return None if name.lower() in ("", *SPREADSHEET_ERRORS) else name
+
+
+def group_names(where: str, cells: Collection[str]) -> dict[str, str]:
+    """Each spelling's group. A reader may stop at one more than `MOST_GROUP_SPELLINGS`."""
+    names = {cell: name for cell in cells if (name := name_in(cell)) is not None}
+    check_groups(where, len(cells if len(cells) > MOST_GROUP_SPELLINGS else set(names.values())))
+    return names
 
 
 def check_groups(where: str, n_groups: int) -> None:

@@ -21,11 +21,11 @@ from cutwise._read.detection_limits import MeasuringRange
 from cutwise._read.files import censoring, paths, slips, ties
 from cutwise._read.files.label_cells import class_labelling, distinct, labelling
 from cutwise._read.files.opening import open_table, with_classes
-from cutwise._read.files.sql import literal, name_in
+from cutwise._read.files.sql import among, literal, name_in
 from cutwise._read.files.staging import stage
 from cutwise._read.files.workspace import Workspace, unreadable
 from cutwise._read.source import FileOptions, Request, for_lists, is_number, is_score, score_role
-from cutwise._read.validation import MASSES, MOST_GROUPS, Mass
+from cutwise._read.validation import MASSES, MOST_GROUP_SPELLINGS, Mass
 
 _BYTES_FOR_A_COLUMN = 32  # What each row's frequency, weight or group adds, with its copies.
 _BYTES_FOR_A_CLASS = 16
@@ -96,7 +96,20 @@ class Dataset:
             self._refuse_rounded_scores(role, self._at[role])
         self._sql = {role: role for role in filter(is_number, self._at)}
         """Each role's value, as an expression on `cases`."""
-        self._sql |= {role: name_in(f"{role}_") for role in ("cluster", "by") if role in self._at}
+        if "cluster" in self._at:
+            self._number_clusters()
+
+    def _number_clusters(self) -> None:
+        """In order of name, so that row order changes nothing. Each spelling is tidied once."""
+        nameless = self.workspace.rows(
+            "CREATE TABLE clusters AS SELECT cluster_ AS cell_, count(*) AS n FROM cases GROUP BY 1; "
+            "CREATE OR REPLACE TABLE clusters AS SELECT *, CASE WHEN name_ IS NOT NULL THEN "
+            "dense_rank() OVER (ORDER BY name_) - 1 END AS number_ FROM "
+            f"(SELECT *, {name_in('cell_')} AS name_ FROM clusters); "
+            "SELECT cell_::VARCHAR FROM clusters WHERE name_ IS NULL AND cell_ IS NOT NULL"
+        )
+        is_nameless = among("cluster_::VARCHAR", (cell for (cell,) in nameless))
+        self._sql["cluster"] = f"CASE WHEN NOT {is_nameless} THEN cluster_ END"
 
     def _count_rows(self) -> None:
         self._present = " AND ".join(
@@ -195,9 +208,9 @@ class Dataset:
             slips.warn_of_unknown_clusters(self.table, self._at["cluster"])
 
     def _find_groups(self) -> list[str]:
-        found = distinct(self.table, "by", self._sql["by"], self._present, MOST_GROUPS)
-        groups = text.in_natural_order(value.cell for value in found)
-        validation.check_groups(self._where("by"), len(groups))
+        found = distinct(self.table, "by", self._present, MOST_GROUP_SPELLINGS)
+        names = validation.group_names(self._where("by"), [value.cell for value in found])
+        groups = text.in_natural_order(set(names.values()))
         if len(set(map(text.fold, groups))) < len(groups):
             self.notes.append(
                 Message(
@@ -207,10 +220,14 @@ class Dataset:
                     column=self.names["by"],
                 )
             )
-        self.workspace.rows(
-            f"CREATE OR REPLACE TYPE groups AS ENUM ({', '.join(map(literal, groups))})"
-        )
-        self._sql["by"] = f"enum_code(try_cast({self._sql['by']} AS groups))"
+        # Looking up a row's spelling is many times quicker than tidying it.
+        position = {name: i for i, name in enumerate(groups)}
+        spellings = sorted(names, key=lambda cell: position[names[cell]])
+        self.workspace.rows(f"CREATE TYPE spellings AS ENUM ({', '.join(map(literal, spellings))})")
+        self._sql["by"] = "enum_code(try_cast(by_::VARCHAR AS spellings))"
+        if len(spellings) > len(groups):
+            positions = [position[names[cell]] for cell in spellings]
+            self._sql["by"] = f"{positions}[{self._sql['by']}::INTEGER + 1]"
         return groups
 
     def _refuse_missing(self) -> None:
@@ -255,13 +272,9 @@ class Dataset:
         score_roles = set(map(score_role, scores))
         wanted = {r: cell for r, cell in self._sql.items() if r in score_roles or not is_score(r)}
         join = ""
-        if "cluster" in wanted:  # Numbered in order of name, so that row order changes nothing.
-            self.workspace.rows(
-                "CREATE TABLE IF NOT EXISTS clusters AS SELECT cell_, dense_rank() OVER (ORDER BY "
-                f"name_) - 1 AS number_ FROM (SELECT cluster_ AS cell_, {wanted['cluster']} AS "
-                "name_ FROM (SELECT DISTINCT cluster_ FROM cases)) WHERE name_ IS NOT NULL"
-            )
-            wanted["cluster"], join = "number_", "LEFT JOIN clusters ON cell_ = cluster_"
+        if "cluster" in wanted:
+            wanted["cluster"] = "number_"
+            join = "LEFT JOIN (SELECT cell_, number_ FROM clusters) ON cell_ = cluster_"
         return ", ".join(f'{cell} AS "{role}"' for role, cell in wanted.items()), join
 
     def _as_columns(self, scores: Sequence[int], fetched: Mapping[str, Array]) -> CaseColumns:

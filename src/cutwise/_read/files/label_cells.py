@@ -25,15 +25,15 @@ class Distinct(NamedTuple):
     """The position of its first row."""
 
 
-def distinct(table: Table, role: str, cell: str, present: str, most: int) -> list[Distinct]:
+def distinct(table: Table, role: str, present: str, most: int) -> list[Distinct]:
     """At most `most` + 1 values, by their first rows. An ID column is caught from its top."""
 
     def found(rows: str, first: str) -> list[Distinct]:
         values = table.workspace.rows(
-            f"SELECT {cell}, sum(n), min(at_) FROM ("
+            f"SELECT {role}_::VARCHAR, sum(n), min(at_) FROM ("
             f"SELECT {role}_, count(*) AS n, {first} AS at_ FROM cases "
-            f"WHERE {rows} AND {present} GROUP BY 1"
-            f") WHERE {cell} IS NOT NULL GROUP BY 1 LIMIT {most + 1}"
+            f"WHERE {rows} AND {present} AND {role}_ IS NOT NULL GROUP BY 1"
+            f") GROUP BY 1 LIMIT {most + 1}"
         )
         return sorted((Distinct(*row) for row in values), key=lambda value: value.first)
 
@@ -94,7 +94,7 @@ def labelling(
 ) -> Labelling:
     index = at["label"]
     where, column = table.where(index), table.fields[index]
-    found = distinct(table, "label", "label_::VARCHAR", present, _MOST_SPELLINGS)
+    found = distinct(table, "label", present, _MOST_SPELLINGS)
     filled = {own.cell: own for own in found if labels.canonical(own.cell) not in MISSING}
     if len(found) > _MOST_SPELLINGS:
         examples = text.names(list(filled)[:3])
@@ -145,7 +145,7 @@ def labelling(
 def class_labelling(table: Table, index: int, present: str, classes: Sequence[object]) -> Labelling:
     """For one label among many classes. NA is a label if it is one of them."""
     most = len(classes) + _MOST_SPELLINGS
-    found = {own.cell: own for own in distinct(table, "label", "label_::VARCHAR", present, most)}
+    found = {own.cell: own for own in distinct(table, "label", present, most)}
     known = class_columns.positions(found, classes)
     # A labelled value's column may be named after its label or after its code.
     aliases = table.fields[index].aliases

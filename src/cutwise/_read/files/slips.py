@@ -4,7 +4,7 @@ import math
 
 from cutwise._base.errors import warn
 from cutwise._base.messages import Message
-from cutwise._read.files.sql import among, name_in
+from cutwise._read.files.sql import among
 from cutwise._read.files.table import Table
 from cutwise._read.validation import MISSING
 
@@ -29,11 +29,8 @@ def warn_of_a_total(table: Table, index: int, n_rows: int) -> None:
 
 
 def warn_of_unknown_clusters(table: Table, index: int) -> None:
-    if table.fields[index].kind.endswith(("INT", "INTEGER")):
-        return
-    name, cells = name_in("cluster_"), "SELECT cluster_, count(*) AS n FROM cases GROUP BY 1"
     for marker, n in table.workspace.rows(
-        f"SELECT {name}, sum(n) FROM ({cells}) WHERE {among(f'lower({name})', MISSING)} "
+        f"SELECT name_, sum(n) FROM clusters WHERE {among('lower(name_)', MISSING)} "
         "GROUP BY 1 HAVING sum(n) > 1 ORDER BY 1"
     ):
         warn(

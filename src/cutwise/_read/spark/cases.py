@@ -18,10 +18,9 @@ from cutwise._read.coding import Coding
 from cutwise._read.frames import described
 from cutwise._read.source import Request, is_score
 from cutwise._read.spark import columns
-from cutwise._read.validation import MASSES, MOST_GROUPS, NoCasesError
+from cutwise._read.validation import MASSES, MOST_GROUP_SPELLINGS, NoCasesError
 
 _MOST_LABELS = 100
-_SPELLINGS_OF_A_GROUP = 5
 
 
 def _is_vector(df: DataFrame, name: object) -> bool:
@@ -185,20 +184,15 @@ class SparkCases:
         """They are named as text, and ordered, as they are in a file."""
         spelling = sql.col("by").cast("string")
         counted = self.rows.groupBy("by", spelling).count()
-        found = counted.limit(_SPELLINGS_OF_A_GROUP * MOST_GROUPS + 1).collect()
-        names = {
-            spelt: validation.name_in(str(value)) for value, spelt, _ in found if spelt is not None
-        }
-        self.groups = text.in_natural_order({name for name in names.values() if name is not None})
-        is_cut_off = len(found) > _SPELLINGS_OF_A_GROUP * MOST_GROUPS
-        validation.check_groups(
-            described(self.names["by"]), len(found if is_cut_off else self.groups)
-        )
-        n_blank = sum(n for _, spelt, n in found if names.get(spelt) is None)
+        found = counted.limit(MOST_GROUP_SPELLINGS + 2).collect()
+        written = {spelt: str(value) for value, spelt, _ in found if spelt is not None}
+        names = validation.group_names(described(self.names["by"]), [*written.values()])
+        self.groups = text.in_natural_order(set(names.values()))
+        position = {name: i for i, name in enumerate(self.groups)}
+        self.group_of = {spelt: position[names[w]] for spelt, w in written.items() if w in names}
+        n_blank = sum(n for _, spelt, n in found if spelt not in self.group_of)
         if n_blank and not self.request.drop_missing:
             raise self._missing("by", n_blank)
-        position = {name: i for i, name in enumerate(self.groups)}
-        self.group_of = {spelt: position[name] for spelt, name in names.items() if name is not None}
         self.rows = self.rows.withColumn("by", spelling)
 
     def fits_in_memory(self, bytes_per_row: int) -> bool:
