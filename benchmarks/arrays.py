@@ -1,11 +1,13 @@
 """Work on arrays in memory. Each case yields (work, our cost, rival, its cost, target)."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import polars_ds
 import rapidstats
 import scors
-from measure import race
+from measure import Cost, race
 from MLstatkit import Delong_test
 from scipy import special
 from sklearn.metrics import roc_auc_score
@@ -36,7 +38,7 @@ def _auc(prevalence, one_sign):
     (slow,) = race(lambda: roc_auc_score(y, x), rounds=1, warm_up=False)
     work = f"AUC, 10M, {prevalence:.0%} positive, {'one sign' if one_sign else 'mixed signs'}"
     fastest, name = min(zip(peers, ["rapidstats", "scors", "polars-ds"], strict=True))
-    yield work, ours, f"{name} (fastest of 3)", fastest, 4
+    yield work, ours, f"{name} (fastest of 3)", fastest, 5
     yield "", ours, "scikit-learn", slow, 25
     yield "", ours, "`np.sort` alone", sort, -2.5
 
@@ -67,16 +69,26 @@ def weighted():
         lambda: metrics.roc_auc_score(y, x, sample_weight=w),
         lambda: rapidstats.metrics.roc_auc(y, x, w),
     )
-    yield "Weighted AUC, 10M", ours, "rapidstats", peer, 1.5
+    yield "Weighted AUC, 10M", ours, "rapidstats", peer, 2.5
+
+
+def _repeated(work, n_rows):
+    """Short work is timed many times over."""
+    times = max(1, 10**6 // n_rows)
+    return times, lambda: [work() for _ in range(times)][0]
+
+
+def per_call(n_rows, *rivals, **options):
+    times, repeated = zip(*(_repeated(work, n_rows) for work in rivals), strict=True)
+    return [Cost(cost.seconds / times[0], 0) for cost in race(*repeated, **options)]
 
 
 def small():
-    y, x = scores(1000)
-    ours, peer = race(
-        lambda: max(metrics.roc_auc_score(y, x) for _ in range(1000)),
-        lambda: max(roc_auc_score(y, x) for _ in range(1000)),
-    )
-    yield "AUC, 1,000 rows, 1,000 times", ours, "scikit-learn", peer, 10
+    for n, target in (100, 0.5), (1000, 1), (10_000, 1.3), (100_000, 2):
+        y, x = scores(n)
+        rivals = partial(metrics.roc_auc_score, y, x), partial(scors.roc_auc, y, x)
+        ours, peer = per_call(n, *rivals)
+        yield f"AUC, {n:,} rows", ours, "scors", peer, target
 
 
 def bootstrap():
@@ -135,4 +147,4 @@ def classes():
         yield f"{work}, 50,000 by 1,000 classes: {share}", ours, "", None, 0
 
 
-CASES = [auc, analysis, weighted, small, bootstrap, paired, growth, classes]
+CASES = [small, auc, analysis, weighted, bootstrap, paired, growth, classes]

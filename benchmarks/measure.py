@@ -22,7 +22,9 @@ class Cost(NamedTuple):
     bytes: float
 
     def __str__(self):
-        time = f"{self.seconds:.3g} s" if self.seconds >= 1 else f"{self.seconds * 1e3:.3g} ms"
+        units = [(1, "s"), (1e-3, "ms"), (1e-6, "µs")]
+        size, unit = next(one for one in units if self.seconds >= 0.9995 * one[0])
+        time = f"{self.seconds / size:.3g} {unit}"
         return time + (f", {self.bytes / 1e6:,.0f} MB" if self.bytes >= 5e6 else "")
 
 

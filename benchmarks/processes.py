@@ -1,6 +1,7 @@
-"""Whole commands, files beyond memory and Spark. They take about 8 GB of temporary disk space."""
+"""Whole commands, files beyond memory and Spark. They take about 30 GB of temporary disk space."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from pyspark.sql import SparkSession
 import cutwise as cw
 
 CUTWISE = Path(sys.executable).with_name("cutwise")
+ROOT = Path(__file__).parent.parent
+ONCE = {"rounds": 1, "warm_up": False}
 COLUMNS = ["--label", "y", "--score", "x"]
 POLARS = """
 import sys, polars, rapidstats
@@ -39,14 +42,26 @@ print(pairs)
 """
 
 
+def _plain(rng):
+    y = rng.random(10**6) < 0.02
+    return {"y": y, "x": rng.normal(size=len(y)) + 1.5 * y}
+
+
+def _customers(rng):
+    columns, n = _plain(rng), 10**6
+    others = {"site": rng.integers(1000, size=n), "customer": rng.integers(2 * n, size=n)}
+    return columns | others | {"z": columns["x"] + rng.normal(size=n)}
+
+
 @contextmanager
-def parquet(millions):
+def parquet(millions, columns=_plain):
     with tempfile.TemporaryDirectory() as folder:
         path, rng = Path(folder, "cases.parquet"), np.random.default_rng(0)
-        with pq.ParquetWriter(path, pa.schema({"y": pa.bool_(), "x": pa.float64()})) as writer:
+        schema = pa.table(columns(np.random.default_rng(0))).schema
+        with pq.ParquetWriter(path, schema) as writer:
             for _ in range(millions):
-                y = rng.random(10**6) < 0.02
-                writer.write_table(pa.table({"y": y, "x": rng.normal(size=len(y)) + 1.5 * y}))
+                writer.write_table(pa.table(columns(rng)))
+        os.sync()  # So that writing it back does not slow the first rival.
         yield path
 
 
@@ -58,23 +73,40 @@ def csv():
         ours, peer = race(
             [CUTWISE, "evaluate", path, *COLUMNS], [sys.executable, "-c", POLARS, path]
         )
-        yield "`evaluate`, 10M-row CSV", ours, "Polars + rapidstats", peer, 1
+        yield "`evaluate`, 10M-row CSV", ours, "Polars + rapidstats", peer, 1.5
         command = [CUTWISE, "report", path, *COLUMNS, "--max-fpr", "0.01", "-o", page]
-        (report,) = race(command, rounds=1, warm_up=False)
+        (report,) = race(command, **ONCE)
         yield f"`report` on it: a page of {page.stat().st_size / 1e6:.1f} MB", report, "", None, 0
+
+
+def _under_a_gigabyte(work, cost):
+    return work + ", **missed**" * (cost.bytes >= 1e9)
+
+
+def _evaluate(path, *more):
+    return [CUTWISE, "evaluate", path, *COLUMNS, "--memory-limit", "1GB", *more]
 
 
 def beyond_memory():
     with parquet(200) as path:
-        ours, peer = race(
-            [CUTWISE, "evaluate", path, *COLUMNS, "--memory-limit", "1GB"],
-            [sys.executable, "-c", ORDER_BY, path],
-            rounds=1,
-            warm_up=False,
+        ours, peer = race(_evaluate(path), [sys.executable, "-c", ORDER_BY, path], **ONCE)
+    work = _under_a_gigabyte("`evaluate`, 200M-row Parquet, `--memory-limit 1GB`", ours)
+    yield work, ours, "DuckDB `ORDER BY`, AUC alone", peer, 2
+    with parquet(1000) as path:
+        (large,) = race(_evaluate(path), **ONCE)
+    with parquet(100, _customers) as path:
+        little, groups, clusters, pair = race(
+            _evaluate(path),
+            _evaluate(path, "--by", "site"),
+            _evaluate(path, "--cluster", "customer"),
+            _evaluate(path, "--score", "z"),
+            **ONCE,
         )
-    work = "`evaluate`, 200M-row Parquet, `--memory-limit 1GB`"
-    work += ", **missed**" * (ours.bytes >= 1e9)
-    yield work, ours, "DuckDB `ORDER BY`, AUC alone", peer, 0
+    plain = "100M rows, plain"
+    yield _under_a_gigabyte("The same, 1 billion rows", large), large, plain, little, -13
+    yield _under_a_gigabyte("100M rows in 1,000 groups", groups), groups, plain, little, -3
+    yield _under_a_gigabyte("100M rows in 2M clusters", clusters), clusters, "", None, 0
+    yield _under_a_gigabyte("100M rows, two scores compared", pair), pair, "", None, 0
 
 
 def spark():
@@ -92,7 +124,9 @@ def spark():
             with cw.spark.tabulate(frame, label="y", score="x") as counts:
                 return cw.auc(counts).value
 
-        costs = race(area, lambda: evaluator.evaluate(frame), rounds=1)
+        cw.spark.tabulate(frame.limit(1000), label="y", score="x")  # Both warm up on a little.
+        evaluator.evaluate(frame.limit(1000))
+        costs = race(area, lambda: evaluator.evaluate(frame), **ONCE)
     ours, peer = (cost._replace(bytes=0) for cost in costs)  # The work is in other processes.
     yield "AUC on Spark, 20M", ours, "Spark's evaluator, `numBins=0`", peer, 1
 
@@ -100,6 +134,22 @@ def spark():
 def start_up():
     ours, peer = race([CUTWISE, "--help"], [sys.executable, "-c", "import numpy"], rounds=15)
     yield "`cutwise --help`", ours, "`import numpy`", peer, -4
+    words = [sys.executable, "-m", "cutwise", "threshold", ROOT / "examples" / "breast_cancer.csv"]
+    words += [
+        "--label",
+        "diagnosis",
+        "--positive",
+        "malignant",
+        "--score",
+        "worst_radius",
+        "--max-fnr",
+        "0.05",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", "8a5db3e", "src"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        ours, before = race(words, ["env", f"PYTHONPATH={folder}/src", *words], rounds=15)
+    yield "`cutwise threshold`, the README's example", ours, "cutwise at 8a5db3e", before, 1.5
 
 
 CASES = [csv, beyond_memory, spark, start_up]

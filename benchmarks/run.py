@@ -13,6 +13,7 @@ from pathlib import Path
 import arrays
 import in_a_browser
 import processes
+import scaling
 from tables import markdown, publish
 
 PACKAGES = "numpy duckdb scikit-learn rapidstats scors polars-ds polars MLstatkit pyspark"
@@ -22,9 +23,13 @@ def row(work, ours, rival, theirs, target):
     if theirs is None:
         return [work, ours, "", "", "", ""]
     ratio = theirs.seconds / ours.seconds
-    found, wanted, met = f"{ratio:.1f}× as fast", f"{target:g}×" * bool(target), ratio >= target
+    found, wanted, met = (
+        f"{ratio:.{1 + (ratio < 3)}f}× as fast",
+        f"{target:g}×" * bool(target),
+        ratio >= target,
+    )
     if target < 0:
-        found, wanted = f"{1 / ratio:.1f}× the time", f"under {-target:g}×"
+        found, wanted = f"{1 / ratio:.2f}× the time", f"under {-target:g}×"
         met = 1 / ratio < -target
     return [work, ours if work else "", rival, theirs, found, wanted + ", **missed**" * (not met)]
 
@@ -41,7 +46,7 @@ def machine():
 
 if __name__ == "__main__":
     rows = [["work", "cutwise", "against", "its cost", "ratio", "target"]]
-    for case in arrays.CASES + processes.CASES + in_a_browser.CASES:
+    for case in arrays.CASES + scaling.CASES + processes.CASES + in_a_browser.CASES:
         if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
             for found in case():
                 rows.append(row(*found))

@@ -10,8 +10,8 @@ from sklearn import metrics as theirs
 from support import TIED, binormal, class_scores, samples
 
 import cutwise as cw
-from cutwise import metrics
-from cutwise._analyse import rank_sum as ours
+from cutwise import metrics as ours
+from cutwise._analyse import rank_sum
 
 recent = pytest.mark.skipif(
     "drop_intermediate" not in inspect.signature(theirs.det_curve).parameters,
@@ -146,7 +146,7 @@ def test_the_quick_auc_counts_every_pair(seed, n, odd, dtype, label_type):
     with pytest.MonkeyPatch.context() as patch:  # So that ties cross chunks, and threads' parts.
         patch.setattr(rank_sum, "_CHUNK_ROWS", 1000)
         patch.setattr(rank_sum, "_ROWS_FOR_A_THREAD", 4000)
-        assert metrics.roc_auc_score(y.astype(label_type), x) == pytest.approx(want, abs=1e-15)
+        assert ours.roc_auc_score(y.astype(label_type), x) == pytest.approx(want, abs=1e-15)
     counts = cw.tabulate(y, x)  # With rare positives, its areas skip runs of negatives.
     each_score = cw.tabulate(y, x, frequency=np.ones(n))
     for area in cw.auc, cw.average_precision:
@@ -170,4 +170,4 @@ def test_the_quick_auc_checks_its_input(n, column, value, message):
         given = np.array([np.arange(n) % 2, np.arange(n)], float)
         given[column, row] = value
         with pytest.raises(cw.InputError, match=message):
-            metrics.roc_auc_score(*given)
+            ours.roc_auc_score(*given)

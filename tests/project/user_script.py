@@ -181,6 +181,10 @@ def use_theory_and_plot() -> None:
 def use_spark(frame: "DataFrame") -> "Column":
     """Only checked here: the engines' tests run these two."""
     rule = cw.choose_threshold(cw.spark.tabulate(frame, label="y", score="x"), cw.MaxFPR(0.05))
+    groups = cw.spark.tabulate(frame, label="y", score="x", cluster="who", by="site")
+    classes = cw.spark.tabulate_classes(frame, label="y", class_scores="p_*")
+    top = cw.spark.tabulate_top(frame, label="y", class_scores="probability")
+    print(groups["north"].n_pos, classes["cat"].n_pos, top.n_pos)
     return cw.spark.decision(rule, "x")
 
 

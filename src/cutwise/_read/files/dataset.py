@@ -102,10 +102,10 @@ class Dataset:
     def _number_clusters(self) -> None:
         """In order of name, so that row order changes nothing. Each spelling is tidied once."""
         nameless = self.workspace.rows(
-            "CREATE TABLE clusters AS SELECT cluster_ AS cell_, count(*) AS n FROM cases GROUP BY 1; "
-            "CREATE OR REPLACE TABLE clusters AS SELECT *, CASE WHEN name_ IS NOT NULL THEN "
-            "dense_rank() OVER (ORDER BY name_) - 1 END AS number_ FROM "
-            f"(SELECT *, {name_in('cell_')} AS name_ FROM clusters); "
+            "CREATE TABLE clusters AS SELECT cluster_ AS cell_, count(*) AS n FROM cases "
+            "GROUP BY 1; CREATE OR REPLACE TABLE clusters AS SELECT *, "
+            "CASE WHEN name_ IS NOT NULL THEN dense_rank() OVER (ORDER BY name_) - 1 END "
+            f"AS number_ FROM (SELECT *, {name_in('cell_')} AS name_ FROM clusters); "
             "SELECT cell_::VARCHAR FROM clusters WHERE name_ IS NULL AND cell_ IS NOT NULL"
         )
         is_nameless = among("cluster_::VARCHAR", (cell for (cell,) in nameless))
