@@ -75,7 +75,7 @@ def weighted():
 def _repeated(work, n_rows):
     """Short work is timed many times over."""
     times = max(1, 10**6 // n_rows)
-    return times, lambda: [work() for _ in range(times)][0]
+    return times, lambda: max(work() for _ in range(times))
 
 
 def per_call(n_rows, *rivals, **options):

@@ -135,16 +135,8 @@ def start_up():
     ours, peer = race([CUTWISE, "--help"], [sys.executable, "-c", "import numpy"], rounds=15)
     yield "`cutwise --help`", ours, "`import numpy`", peer, -4
     words = [sys.executable, "-m", "cutwise", "threshold", ROOT / "examples" / "breast_cancer.csv"]
-    words += [
-        "--label",
-        "diagnosis",
-        "--positive",
-        "malignant",
-        "--score",
-        "worst_radius",
-        "--max-fnr",
-        "0.05",
-    ]
+    words += ["--label", "diagnosis", "--positive", "malignant"]
+    words += ["--score", "worst_radius", "--max-fnr", "0.05"]
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", "8a5db3e", "src"], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
