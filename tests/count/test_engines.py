@@ -408,7 +408,7 @@ def test_spark_ml_vectors_and_groups(connect, rng):
     assert list(groups) == ["9", "10"]
     in_9 = np.arange(200) % 4 > 1
     groups["10"].close()
-    assert cw.auc(groups["9"]) == cw.auc(cw.tabulate(y[in_9], p[in_9]))
+    assert_same(cw.auc(groups["9"]).to_dict(), cw.auc(cw.tabulate(y[in_9], p[in_9])).to_dict())
     rule = cw.choose_threshold(groups["9"], cw.MaxFPR(0.5))
     called = frame.select(cw.spark.decision(rule, "probability")).collect()
     assert [row[0] for row in called] == rule.predict(p).tolist()
@@ -416,6 +416,28 @@ def test_spark_ml_vectors_and_groups(connect, rng):
     assert cw.auc(classes[0]).value == cw.auc(cw.tabulate(y == 0, 1 - p)).value
     with pytest.raises(cw.InputError, match="labels that the model was trained on"):
         cw.spark.tabulate(frame, label="word", score="probability")
+
+
+def test_clusters_named_by_bytes_stay_apart(spark):
+    rows = [(i % 2, i / 7, i.to_bytes(4, "little")) for i in range(256)]
+    frame = spark.createDataFrame(rows, "y int, x double, c binary").coalesce(1)
+    assert (
+        cw.spark.tabulate(frame, label="y", score="x", cluster="c").to_dict()["n_clusters"] == 256
+    )
+
+
+@pytest.mark.parametrize("tabulate", ["disk"], indirect=True)
+@pytest.mark.parametrize("gap", [0.5, None], ids=["perfect", "constant"])
+def test_rounding_is_no_variance(tabulate, gap):
+    for seed in range(4):
+        rng, y = np.random.default_rng(seed), np.arange(4000) % 400 == 7
+        x, z = 0.4 * rng.random((2, 4000)) + gap * y if gap else np.ones((2, 4000))
+        columns = {"y": y, "x": x, "z": z, "sample_weight": rng.gamma(2, size=4000)}
+        found = tabulate.evaluate(columns, score=["x", "z"])
+        assert_same(found, in_memory(columns, score=["x", "z"]))
+        # New cases may tell two perfect scores apart.
+        difference = cw.compare(y, x, z, sample_weight=columns["sample_weight"]).difference
+        assert difference.value == 0 and (difference.low < -0.1) == bool(gap)
 
 
 def test_a_platform_that_refuses_to_cache(connect, rng, monkeypatch):
@@ -427,7 +449,8 @@ def test_a_platform_that_refuses_to_cache(connect, rng, monkeypatch):
     y, x = binormal(rng, 100, 100)
     frame = connect.createDataFrame(pa.table({"y": y, "x": x})).coalesce(1)
     monkeypatch.setattr(type(frame), "persist", refuse)
-    assert cw.auc(cw.spark.tabulate(frame, label="y", score="x")) == cw.auc(cw.tabulate(y, x))
+    got = cw.auc(cw.spark.tabulate(frame, label="y", score="x"))
+    assert_same(got.to_dict(), cw.auc(cw.tabulate(y, x)).to_dict())
 
 
 @given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 30), st.booleans())

@@ -18,12 +18,11 @@ from scipy import special
 
 from cutwise._analyse import areas
 from cutwise._analyse.design import design_of
-from cutwise._analyse.variance import Variance
+from cutwise._analyse.variance import NO_VARIANCE, Variance
 from cutwise._base.solve import boundary
 from cutwise._count.sorted_counts import SortedCounts
 
 _MODEL_CASES = 5  # The model counts as much as this many informative cases. Chosen by simulation.
-_NO_VARIANCE = 1e-24  # A standard error under 1e-12 is rounding error.
 
 
 def unseen_share(units: float, confidence: float) -> float:
@@ -52,7 +51,7 @@ def _hull(
 
 def _korn_graubard(p: float, variance: Variance, confidence: float) -> tuple[float, float]:
     """Clopper and Pearson's limits for a proportion p among as many cases as give this variance."""
-    if not (variance.value > _NO_VARIANCE and 0 < p < 1):
+    if not (variance.value > NO_VARIANCE and 0 < p < 1):
         return p, p
     tail = (1 - confidence) / 2
     # An uncertain variance is worth fewer cases, by (z / t)² (Korn and Graubard 1998).
@@ -164,7 +163,7 @@ def _score_limits(
     if math.isnan(variance.value):
         return math.nan, math.nan
     ratio = 1.0
-    if variance.value > _NO_VARIANCE * model(0.5) and 0 < value < 1:
+    if variance.value > NO_VARIANCE * model(0.5) and 0 < value < 1:
         # For a proportion of n cases this is np(1 - p): about the number on the rarer side.
         informative = (value * (1 - value)) ** 2 / variance.value
         informative = min(informative, variance.pos_units, variance.neg_units)

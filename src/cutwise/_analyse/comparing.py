@@ -16,7 +16,7 @@ from cutwise._analyse.design import design_of
 from cutwise._analyse.difference import difference_of
 from cutwise._analyse.paired_bootstrap import compare_statistic
 from cutwise._analyse.resampling import MOST_RESAMPLES
-from cutwise._analyse.variance import ByClass, residuals
+from cutwise._analyse.variance import NO_VARIANCE, ByClass, residuals
 from cutwise._base import options, threads
 from cutwise._base.arrays import Seed, Values
 from cutwise._base.errors import InputError
@@ -102,7 +102,7 @@ def compare_placed(
     df = math.inf  # The published test is normal.
     if adjusted:
         df = _degrees_of_freedom(samples, variance.df, published=df)
-    same = products.trace() <= 1e-24 and _place_alike(cases, views, pair)
+    same = products.trace() <= NO_VARIANCE and _place_alike(cases, views, pair)
     found = difference_of(
         samples, [a.area, b.area], variance.value, df, confidence, adjusted=adjusted, same=same
     )

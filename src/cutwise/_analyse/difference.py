@@ -14,6 +14,7 @@ from cutwise._base.messages import Message
 from cutwise._base.solve import zero_of
 from cutwise._count.sorted_counts import SortedCounts
 
+_ROUNDING = 1e-12
 _FEW_MISPLACED = 5
 _FEW_INFORMATIVE = 10
 _LEAST_Z, _LARGEST_Z = 1e-4, 8.0  # Beyond these, a confidence cannot be told from 0 or 1.
@@ -84,6 +85,8 @@ def difference_of(
     a, b = pair
     difference, std_error = a.value - b.value, math.sqrt(variance)
     has_variance = not math.isnan(variance)
+    if same:  # Then any difference is the rounding of sums of weights.
+        difference, std_error = 0.0, 0.0 if has_variance else std_error
     notes: tuple[str, ...] = ()
     for sample in samples:
         own = design_of(sample).interval_notes(has_variance=has_variance)
@@ -92,12 +95,12 @@ def difference_of(
     # Student's t, which with infinite degrees of freedom is the z of DeLong et al. (1988).
     half_width = -float(special.stdtrit(df, (1 - confidence) / 2)) * std_error
     low, high = difference - half_width, difference + half_width
-    degenerate = std_error < 1e-12
+    degenerate = std_error < _ROUNDING
     statistic = 0.0 if degenerate else difference / std_error
     p_value = 2 * float(special.stdtr(df, -abs(statistic)))
 
     # Two perfect scores also place every case alike, but new cases may tell them apart.
-    identical = same and 0 < a.value < 1
+    identical = same and min(a.value, 1 - a.value) > _ROUNDING
     thin = any(map(_is_thin, samples, pair))
     needs_widening = degenerate or (adjusted and thin)
     if needs_widening and has_variance and not identical:

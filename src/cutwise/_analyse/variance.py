@@ -19,6 +19,9 @@ from cutwise._count.ranges import Block
 from cutwise._count.sorted_counts import SortedCounts
 from cutwise._count.units import rows_in
 
+NO_VARIANCE = 1e-24
+"""A standard error under 1e-12 is rounding error."""
+
 
 class Moments(NamedTuple):
     """One class's influence x in one block, with weights w."""
@@ -147,6 +150,6 @@ def sum_of(pos: ClassVariance, neg: ClassVariance) -> Variance:
         return Variance(math.nan, math.nan, pos.units, neg.units)
     pos_df, neg_df = max(pos.units - 1, 1), max(neg.units - 1, 1)
     df = min(pos_df, neg_df)
-    if total:
+    if total > NO_VARIANCE:
         df = 1 / ((pos.value / total) ** 2 / pos_df + (neg.value / total) ** 2 / neg_df)
     return Variance(total, df, pos.units, neg.units)

@@ -182,7 +182,8 @@ class SparkCases:
 
     def _find_groups(self) -> None:
         """They are named as text, and ordered, as they are in a file."""
-        spelling = sql.col("by").cast("string")
+        is_binary = dict(self.rows.dtypes)["by"] == "binary"  # Not all bytes are text.
+        spelling = sql.hex("by") if is_binary else sql.col("by").cast("string")
         counted = self.rows.groupBy("by", spelling).count()
         found = counted.limit(MOST_GROUP_SPELLINGS + 2).collect()
         written = {spelt: str(value) for value, spelt, _ in found if spelt is not None}

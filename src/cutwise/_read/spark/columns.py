@@ -81,7 +81,10 @@ def as_clusters(df: DataFrame, name: str) -> Column:
     """A 64-bit number for each. It must follow from the name alone, as rows may be read again."""
     if kind_of(df, name) in _WHOLE:
         return column_of(name).cast("bigint")
-    word = sql.nullif(sql.btrim(as_values(df, name).cast("string"), sql.lit(PADDING)), sql.lit(""))
+    if kind_of(df, name) == "string":
+        word = sql.nullif(sql.btrim(column_of(name), sql.lit(PADDING)), sql.lit(""))
+    else:  # As text, different bytes or structures could be spelt alike.
+        word = as_values(df, name)
     names = df.select(word.alias("word")).dropna().distinct()
     seed = 0
     while True:  # Among 100 million names, two share a hash once in 4,000 tries.
