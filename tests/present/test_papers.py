@@ -220,13 +220,10 @@ def test_each_threshold_in_excel_gives_its_own_row(lower, rng):
     )
 
 
-@pytest.mark.parametrize("limit", ["1GB", "2MB"])
-def test_the_methods_name_a_calibration_curve_only_if_it_is_drawn(cli, write, rng, limit):
+def test_a_report_beyond_memory_has_its_calibration_curve(cli, write, rng):
     y, x = binormal(rng, 30_000, 30_000)
     write("cases.csv", {"y": y, "x": special.expit(x)})
-    assert cli("report", DATA, f"--memory-limit {limit} --prevalence 0.1 -o r.docx").code == 0
+    assert cli("report", DATA, "--memory-limit 2MB --prevalence 0.1 -o r.docx").code == 0
     words = words_of("r.docx")
-    assert words.count("by isotonic regression") == (
-        2 if limit == "1GB" else 0
-    )  # With its caption.
+    assert words.count("by isotonic regression") == 2  # With its caption.
     assert "a decision curve" in words and "distributed there as in this sample" in words
