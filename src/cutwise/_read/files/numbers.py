@@ -55,8 +55,9 @@ def plain(cell: str, value: str) -> str:
     """A cell's value, given its `cast`, or null if it is odd or empty."""
     # DuckDB takes 1_0 for 10, +-1 for -1, and 1e-400 for 0. NaN and the infinities count as large.
     underflows = f"{value} = 0 AND regexp_matches({cell}, '^[^eE]*[1-9]')"
+    two_signs = f"contains({cell}, '+-')"
     large = f"abs({value}) >= {EXACT_INTEGERS}"
-    odd = f"contains({cell}, '_') OR contains({cell}, '+-') OR {large} OR {underflows}"
+    odd = f"contains({cell}, '_') OR {large} OR ({value} <= 0 AND ({two_signs} OR {underflows}))"
     return f"CASE WHEN {odd} THEN NULL ELSE {value} END"
 
 

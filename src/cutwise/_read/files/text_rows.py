@@ -16,7 +16,7 @@ def in_place(
     """The query for a file that is clean CSV already."""
     columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))
     # A large buffer fills whole blocks of the table, which DuckDB would otherwise copy together.
-    buffer = (16 if workspace.is_roomy else 4) * LONGEST_LINE
+    buffer = (8 if workspace.is_roomy else 4) * LONGEST_LINE
     return (
         f"SELECT * FROM read_csv({path_literal(path)}, auto_detect = false, header = {has_header}, "
         f"columns = {{{columns}}}, delim = {literal(separator)}, quote = '\"', escape = '\"', "
