@@ -418,6 +418,12 @@ def test_spark_ml_vectors_and_groups(connect, rng):
         cw.spark.tabulate(frame, label="word", score="probability")
 
 
+def test_spark_columns_are_sent_to_cutwise_spark(spark):
+    frame = spark.range(3)
+    with pytest.raises(cw.InputError, match=r"functions of cutwise\.spark"):
+        cw.tabulate(frame.id, frame.id)
+
+
 def test_clusters_named_by_bytes_stay_apart(spark):
     rows = [(i % 2, i / 7, i.to_bytes(4, "little")) for i in range(256)]
     frame = spark.createDataFrame(rows, "y int, x double, c binary").coalesce(1)

@@ -110,8 +110,8 @@ def _itself(block: Block) -> Block:
 def needs_memory(purpose: str) -> InputError:
     return input_error(
         "needs_memory",
-        "These counts are on disk or in Spark, but {purpose} needs all cases in memory. Raise "
-        "{option.memory_limit}, or draw a sample yourself.",
+        "These counts are on disk or in Spark, but {purpose} needs all cases in memory. Draw a "
+        "sample yourself or, for a file, raise {option.memory_limit}.",
         purpose=purpose,
     )
 

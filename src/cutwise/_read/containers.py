@@ -28,7 +28,7 @@ class Column(NamedTuple):
 
 def _library(values: object) -> str:
     """The package that its class, or a base of it, comes from. Empty if it is none we know."""
-    known = {"pandas", "polars", "pyarrow", "torch"}
+    known = {"pandas", "polars", "pyarrow", "pyspark", "torch"}
     packages = (cls.__module__.partition(".")[0] for cls in type(values).__mro__)
     return next((package for package in packages if package in known), "")
 
@@ -52,7 +52,12 @@ def ordered_categories(values: Any) -> list[object]:
 
 
 def check_aligned(columns: dict[str, Any]) -> None:
-    """Refuse pandas objects that pandas would pair differently from their positions."""
+    """Refuse columns that pandas would pair otherwise than by position, or that have no order."""
+    for name, values in columns.items():
+        if _library(values) == "pyspark":
+            raise InputError(
+                f"{name} is in Spark, and is counted by the functions of cutwise.spark."
+            )
     indexed = [(name, values.index) for name, values in columns.items() if hasattr(values, "iloc")]
     if not indexed:
         return

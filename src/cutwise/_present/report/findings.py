@@ -24,8 +24,8 @@ from cutwise._present.sweep import Sweep
 _OWN_ROWS = "each score uses the rows in which it is not missing"
 NO_GOAL = "No goal was given, so no rule was chosen and nothing is promised."
 _PAST_THE_LIMIT = (
-    "That interval reaches past the limit, and the promise still holds: an interval guards against "
-    "being wrong in both directions, and the promise in only one."
+    "The first interval reaches past the limit, and the promise still holds: an interval guards "
+    "against being wrong in both directions, and the promise in only one."
 )
 _PICKING = Message(
     "picking_a_score",
@@ -76,10 +76,13 @@ def card_of(name: str, outcome: Outcome, score: ScoreEvaluation) -> Card:
     if refusal is not None:
         return Card(f"No rule for {name}: this data cannot support the goal", warnings=[refusal])
     if rule is not None:
+        sentences = rule._sentences()
+        if _reaches_past_its_limit(rule):
+            sentences.insert(1, _PAST_THE_LIMIT)
         return Card(
             headline=rule._headline(name),
             promises=rule._promises(),
-            sentences=[*rule._sentences(), *[_PAST_THE_LIMIT] * _reaches_past_its_limit(rule)],
+            sentences=sentences,
             table=rule._summary_table(),
             warnings=[*rule._all_notes(), *outcome.validation_notes()],
             validations=outcome.validations,
