@@ -131,7 +131,7 @@ def _row(table, number):
 
 
 def _publish(table, rows):
-    columns = list(rows[0])
+    columns = list(dict.fromkeys(name for row in rows for name in row))
     worst = [max(row[name][0] for row in rows if name in row) for name in columns]
     heading = "population" if "class" in table else "population, positives + negatives, design"
     lines = [[heading, *columns]]
