@@ -9,7 +9,7 @@ from scipy import special
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
@@ -346,6 +346,5 @@ def test_what_would_mislead_in_silence_is_named(rng):
     words = np.where(y, "fraud", "legit")
     with pytest.raises(cw.InputError, match="which is positive"):
         scorer("recall", fpr=0.1)(LogisticRegression().fit(X, words), X, words)
-    model = ThresholdClassifier(HistGradientBoostingClassifier(max_iter=2), cw.Youden())
     with pytest.warns(cw.CutwiseWarning, match="X itself"):
-        model.set_params(estimator__early_stopping=True).fit(X, y, X_val=X, y_val=y)
+        ThresholdClassifier(Recorder(), cw.Youden()).fit(X, y, X_val=X)

@@ -57,9 +57,12 @@ def test_what_format_1_pickled_still_opens():
     for name, thing in (things | {"classifier": classifier.rule_}).items():
         assert_holds(strict(thing.to_dict()), strict(want[name]), rel=0)
         assert str(thing)
+    # An older scikit-learn than the one that pickled its model looks for more parameters in it.
+    inner = classifier.estimator_
+    inner.__dict__ = LogisticRegression().get_params() | vars(inner)
     X = np.linspace(-2, 4, 25)[:, None]
     assert classifier.predict(X).tolist() == list(want["predictions"])
-    assert classifier.get_params()["weights"] == "sampling"
+    assert classifier.get_params(deep=False)["weights"] == "sampling"
 
 
 @pytest.mark.parametrize("name", THINGS)

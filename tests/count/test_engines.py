@@ -203,7 +203,7 @@ def test_every_engine_gives_the_same_answers(tabulate, kind):
     rule = cw.choose_threshold(want, cw.MaxFNR(0.1))
     a, b = (cw.threshold_table(own, [rule.threshold, np.inf]).to_table() for own in (got, want))
     for name in b:
-        assert a[name] == pytest.approx(b[name], rel=1e-9, nan_ok=True)
+        assert list(a[name]) == pytest.approx(list(b[name]), rel=1e-9, nan_ok=True)
     assert cw.check(rule, got).status == cw.check(rule, want).status != "violated"
 
     curve, whole = cw.roc(got), cw.roc(want)
