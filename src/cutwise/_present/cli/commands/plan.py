@@ -138,12 +138,12 @@ def _plan_interval(
         prevalence=asked.prevalence,
         confidence=confidence,
     )
-    measure, formula = f"a {name}", "Buderer's"
+    measure, formula, shown = f"a {name}", "Buderer's", text.stated
     if name == "auc":
-        measure, formula = "an AUC", "Hanley and McNeil's"
+        measure, formula, shown = "an AUC", "Hanley and McNeil's", "{:g}".format
     parts = [
-        f"For {measure} of {expected[0]:g}, with a {text.stated(confidence)} interval that is "
-        f"{asked.width:g} wide in all:",
+        f"For {measure} of {shown(expected[0])}, with a {text.stated(confidence)} interval that "
+        f"is {shown(asked.width)} wide in all (about ±{shown(asked.width / 2)}):",
         *size._parts(),
         f"The textbook figure is {formula}, for Wald's interval, which covers too rarely. The "
         "first is for the interval that cutwise prints.",
