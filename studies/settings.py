@@ -130,6 +130,9 @@ DECLARED = [
 JUST_OVER = Population("a tie just over the target", normal(1.53), STANDARD, step=2.54)
 JUST_UNDER = Population("a tie just under the target", normal(1.53), STANDARD, step=2.58)
 """One level's FPR is 10.2% or 9.9%, so a sample cannot tell whether it meets a target of 10%."""
+FINE_UNDER = Population(
+    "many levels, one just under the target", normal(1.53), STANDARD, step=0.285
+)
 
 SMALL = [
     Setting(EASY, 20, 76),
@@ -153,6 +156,8 @@ SMALL = [
     Setting(FLOORED, 70, 200),
     Setting(SKEWED, 60, 60),
     Setting(WIDE, 45, 150),
+    Setting(JUST_UNDER, 50, 1000),
+    Setting(FINE_UNDER, 1000, 200),
 ]
 """For the figures of a clinical paper, many of which need resamples."""
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
-from settings import EASY, JUST_OVER
+from settings import EASY, JUST_OVER, JUST_UNDER
 from small_study_checks import true_point
 from support import TIED, at_most, binormal, samples, slow_cells
 from worlds import World
@@ -50,7 +50,10 @@ def test_an_alert_rate_is_at_the_stated_prevalence():
     assert found.value == pytest.approx(0.09 / (0.09 + 0.27))
 
 
-@pytest.mark.parametrize(("population", "n_pos", "n_neg"), [(EASY, 25, 60), (JUST_OVER, 200, 200)])
+@pytest.mark.parametrize(
+    ("population", "n_pos", "n_neg"),
+    [(EASY, 25, 60), (JUST_OVER, 200, 200), (JUST_UNDER, 200, 200)],
+)
 def test_the_interval_counts_the_thresholds_uncertainty(population, n_pos, n_neg, rng):
     truth, y = true_point(population, 0.5, "specificity", 0.9), np.arange(n_pos + n_neg) < n_pos
     misses = []
@@ -59,6 +62,16 @@ def test_the_interval_counts_the_thresholds_uncertainty(population, n_pos, n_neg
         found = cw.rate_at(cw.tabulate(y, x), "sensitivity", specificity=0.9)
         misses.append(not found.low <= truth.sensitivity <= found.high)
     assert np.mean(misses) <= at_most(0.06, 250)
+
+
+def test_a_large_tie_on_the_target_keeps_the_interval_of_each_side():
+    # The middle level holds 12.5% of the negatives, so it meets the target in about 1 draw of 8.
+    y, x = [1, 1, 0, 0], [1, 0, 1, 0]
+    counts = cw.tabulate([*y, 1], [*x, 2], frequency=[100, 60, 25, 175, 40])
+    found = cw.rate_at(counts, "sensitivity", fpr=0.1)
+    assert found.value == 0.2
+    assert found.low == pytest.approx(special.betaincinv(40, 160.5, 0.025), abs=0.005)
+    assert found.high == pytest.approx(special.betaincinv(140.5, 60, 0.975), abs=0.007)
 
 
 def test_in_large_samples_the_widths_are_those_of_the_delta_method(rng):

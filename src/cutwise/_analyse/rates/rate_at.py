@@ -4,6 +4,10 @@ Two things are uncertain: which cut the true threshold makes, and the rate there
 bootstrap (Rubin 1981) draws both at once. It cannot see a kind of case that the sample lacks, so
 half a case of each class is added at its worst rank for one limit, and at its best for the other:
 the imprecise Dirichlet process of Benavoli, Mangili, Ruggeri and Zaffalon (2015).
+
+The rate jumps at a large tie, and no bootstrap is valid at a jump: with the tie's edge just on the
+target, a 95% interval would cover about 90%. So the interval also holds that of each side of such
+a tie on which the true threshold could lie.
 """
 
 import math
@@ -39,6 +43,14 @@ class _Drawn(NamedTuple):
     calls_none: Bools
     calls_all: Bools
     """Of the sample's own cases."""
+    side: Ints
+    """How many large ties the draw's cut calls."""
+
+    def parts(self, tail: float) -> list[Bools]:
+        """All the draws, and then those on each plausible side of a large tie."""
+        shares = np.bincount(self.side) / DRAWS
+        plausible = np.flatnonzero((shares > tail) & (shares < 1))
+        return [np.ones(DRAWS, np.bool_), *(self.side == one for one in plausible)]
 
 
 def _drawn(
@@ -68,14 +80,24 @@ def _drawn(
     return (at_after, after) if target.is_floor else (at_before, before)
 
 
+def _large_ties(target: Target, rates_called: Floats, table: Confusion, prevalence: float) -> Ints:
+    """The cuts after which a tie moves the target's share by more than its standard error."""
+    part, n = target.positives_part(prevalence), target.size(table)
+    tied = n * np.diff(part * rates_called[0] + (1 - part) * rates_called[1])
+    std_error = math.sqrt(n * target.share * (1 - target.share))
+    return np.flatnonzero((tied > std_error) & (tied.round() > 1))
+
+
 def _worst_and_best(
     sample: SortedCounts, target: Target, table: Confusion, tail: float
 ) -> list[_Drawn]:
     cuts, rng = target.nearby(sample, table), np.random.default_rng(0)
     # With weights or clusters, each class counts as the plain cases that it is worth here.
     m, n = (table._proportion(name).effective_n for name in ("sensitivity", "specificity"))
-    called = np.array([cuts.tp / sample.pos.mass * m, cuts.fp / sample.neg.mass * n])
+    rates_called = np.array([cuts.tp / sample.pos.mass, cuts.fp / sample.neg.mass])
+    called = rates_called * [[m], [n]]
     prevalence = np.full(DRAWS, table.prevalence or sample.prevalence)
+    ties = _large_ties(target, rates_called, table, prevalence[0])
     shares = [prevalence]
     if table.prevalence is None:
         positives = table._counted._table().proportion(TP + FN, FP + TN)
@@ -91,7 +113,9 @@ def _worst_and_best(
         cases = np.column_stack([np.zeros(2), called + on_top, called[:, -1] + _PRIOR])
         (tpr, fpr), at = _drawn(target, np.maximum.accumulate(cases, axis=1), prevalence, rng)
         cells = Cells(*np.clip([tpr, fpr, 1 - tpr, 1 - fpr], 0, 1))
-        found += [_Drawn(cells.at(own), is_worst, at <= 1, at >= len(cuts.keys)) for own in shares]
+        cut = at - 1  # Among `cuts`, which lack the first column of `cases`.
+        where = cut <= 0, cut >= len(cuts.keys) - 1, ties.searchsorted(cut)
+        found += [_Drawn(cells.at(own), is_worst, *where) for own in shares]
     return found
 
 
@@ -150,12 +174,13 @@ class Point(NamedTuple):
                 ends += _RANGES.get(name, (0.0, 1.0))
             # The worst half case alone is no category of the score, so it has no such rate either.
             is_undefined = lacks_none & draws.calls_none | lacks_all & draws.calls_all
-            values = values[~(np.isnan(values) | is_undefined & draws.is_worst)]
-            if len(values):
-                ends += np.quantile(values, [tail, 1 - tail], method="inverted_cdf").tolist()
+            has_rate = ~(np.isnan(values) | is_undefined & draws.is_worst)
+            for part in draws.parts(tail):
+                if len(own := values[part & has_rate]):
+                    ends += np.quantile(own, [tail, 1 - tail], method="inverted_cdf").tolist()
         if self.table._has_unknown_cases:
-            own = self.table.interval(name, confidence=self.confidence)
-            ends += own.low, own.high
+            at_fixed = self.table.interval(name, confidence=self.confidence)
+            ends += at_fixed.low, at_fixed.high
         low, high = min(ends), max(ends)
         std_error = (high - low) / (-2 * float(special.ndtri(tail)))
         notes = (
@@ -207,8 +232,8 @@ def rate_at(
     -----
     The threshold is itself estimated, so a binomial interval there covers too rarely [1]_. This
     one is from 4,000 draws of the imprecise Dirichlet process [2]_, always with the same seed. It
-    assumes nothing about the scores, which may be tied. The target's own rate gets its ordinary
-    interval.
+    assumes nothing about the scores. Where the true threshold could lie on either side of a large
+    tie, it holds the interval of each side. The target's own rate gets its ordinary interval.
 
     The threshold meets the target on this sample alone. For one that meets it on new cases, use
     `choose_threshold`.
