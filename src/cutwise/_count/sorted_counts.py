@@ -205,9 +205,14 @@ class SortedCounts:
             _latest.blocks.appendleft((key, block))
         return block
 
-    def fold_coarsely(self, kernel: Callable[[Block], T]) -> list[T]:
+    def fold_coarsely(
+        self, kernel: Callable[[Block], T], only: Iterable[int] | None = None
+    ) -> list[T]:
         """For a kernel that gives the same if neighbouring negatives share a score, as areas do."""
-        return self.engine.run(kernel, self.tasks(coarse=True))
+        return self.engine.run(kernel, self.tasks(only, coarse=True))
+
+    def count_distinct_scores(self) -> int:
+        return sum(self.fold(lambda block: len(block.keys)))
 
     def tasks(self, only: Iterable[int] | None = None, *, coarse: bool = False) -> list[Task]:
         numbers = range(len(self.summaries)) if only is None else only

@@ -35,11 +35,7 @@ def rows_in(block: Block) -> Rows:
 
 def _additions(term: Term) -> list[Addition]:
     sample, kernel, only, coarse = term
-    return (
-        sample.engine.run(kernel, sample.tasks(only, coarse=True))
-        if coarse
-        else sample.fold(kernel, only)
-    )
+    return (sample.fold_coarsely if coarse else sample.fold)(kernel, only)
 
 
 def by_unit(

@@ -114,7 +114,7 @@ def _conditions(sample: SortedCounts, thresholds: list[float]) -> Iterator[tuple
 def _selection(subject: Subject, most: int) -> list[float] | None:
     """None if every cut-off fits."""
     sample = sample_of(subject.figures)
-    if sum(sample.fold(lambda block: len(block.keys))) <= most:
+    if sample.count_distinct_scores() <= most:
         return None
     for step in _STEPS:
         keys = thinned(sample, step).keys

@@ -105,7 +105,7 @@ def _for_typing(sweep: Sweep, rules: list[Rule], coarseness: float) -> Fields:
     """
     sample, most = sweep.sample, int(_MOST_TO_TYPE / coarseness)
     is_rounded = not sample.scale.is_float and abs(sweep.scores).max() >= EXACT_INTEGERS
-    is_whole = not is_rounded and sum(sample.fold(lambda block: len(block.keys))) <= most
+    is_whole = not is_rounded and sample.count_distinct_scores() <= most
     if is_whole:
         keys, tp, fp = every_cut(sample)
         at, edges = sample.scale.scores(keys).astype(np.float64).tolist(), keys.tolist()

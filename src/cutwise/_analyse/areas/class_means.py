@@ -116,7 +116,10 @@ def _class(name: object, sample: SortedCounts, own: Mapping[str, Estimate]) -> _
 
 
 def _errors(sample: SortedCounts, one: _Class, number: int) -> Term:
-    """What each unit adds to each area's error, and then its share of the class's positives."""
+    """What each unit adds to each area's error, and then its share of the class's positives.
+
+    An influence belongs to a sample's ranges, and these need not be those that `_class` was given.
+    """
     design, scales = design_of(sample), _bessel(sample)
     auc, precision = (area.value for area in one.estimates)
     pos, neg = sample.pos.mass, sample.neg.mass

@@ -134,7 +134,7 @@ class Target(NamedTuple):
         if self.name == "alert_rate":
             part = prevalence or pos / (pos + neg)
             called = part * (tp / pos) + (1 - part) * (fp / neg)
-        else:
+        else:  # It runs for each resample, and one class's part is 0.
             called = tp / pos if self.is_floor else fp / neg
         i = self._just_meeting(called, self._level)
         return float(1 - fp[i] / neg if self.is_floor else tp[i] / pos)

@@ -126,10 +126,10 @@ class Bets:
     """
 
     def __init__(self, labelling: Labelling, share: Share, near: Ints, far: Ints) -> None:
-        self._labelling, self._share, self._edges = labelling, share, np.array([near, far])
-        self._errors = _Class.of(labelling, share.are_positive, self._edges)
-        self._others = _Class.of(labelling, not share.are_positive, self._edges)
-        edges, shape = self._edges.ravel(), (2, len(near))
+        self._labelling, self._share, ends = labelling, share, np.array([near, far])
+        self._errors = _Class.of(labelling, share.are_positive, ends)
+        self._others = _Class.of(labelling, not share.are_positive, ends)
+        edges, shape = ends.ravel(), (2, len(near))
         labelled = labelling.labelled_through(np.append(edges, np.iinfo(np.int64).max))
         labelled, of_classes = labelled[:-1].reshape(*shape, 2, -1), labelled[-1]
         unlabelled = labelling.unlabelled_through(edges).reshape(*shape, -1)
