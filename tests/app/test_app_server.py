@@ -12,7 +12,8 @@ from support import EXAMPLE, ROOT, binormal, posix_only, workbook
 
 import cutwise as cw
 from cutwise._app import file_tasks, plan_tasks
-from cutwise._app.controls import Choices
+from cutwise._app.controls import ChoiceError, Choices
+from cutwise._app.questions import goal_of, offered
 from cutwise._app.rule_tasks import use_rule
 from cutwise._app.uploads import Upload
 from cutwise._read.source import FileOptions
@@ -98,6 +99,24 @@ def both_ways(task, cli, *more):
     names = {}
     exec(task.script, names)
     return names["found"], cli(shlex.split(task.command)[1:], *more)
+
+
+@pytest.mark.parametrize(
+    ("control", "typed", "floor"),
+    [("ppv", "90", 0.9), ("ppv", "0,9 %", 0.009), ("npv", "0.9", 0.9), ("npv", "0.9%", 0.009)],
+)
+def test_a_floor_is_the_one_that_was_meant(control, typed, floor):
+    options, _ = goal_of(Choices([("ask", control), (control, typed)]))
+    assert list(options.values()) == [floor]
+
+
+def test_a_precision_under_1_needs_its_sign_and_an_offer_gives_it():
+    choices = Choices([("ask", "ppv"), ("ppv", "0.9")])
+    with pytest.raises(ChoiceError, match=r"Type 90% or 0\.9%"):
+        goal_of(choices)
+    goal = {"name": "MinPrecision", "limit": 0.004, "confidence": 0.95}
+    words, changed = offered({"goals": [goal], "skip_small": False}, choices)
+    assert "at least 0.4% of" in words and goal_of(changed)[0] == {"min_precision": 0.004}
 
 
 @pytest.mark.parametrize(

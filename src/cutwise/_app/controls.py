@@ -169,12 +169,24 @@ class Choices:
     def share(self, name: str, default: str = "", *, is_large: bool = False) -> str:
         """A percentage as a decimal fraction, with no digit lost or added.
 
-        One that `is_large` is never under 1%, so 0.95 there means 95%.
+        One that `is_large` is hardly ever under 1%, so a bare 0.95 there means 95%.
         """
         value = self.number(name, default)
         if not 0 < value < 100:
             raise ChoiceError(name, "Give a percentage above 0 and below 100.")
-        return f"{(value if is_large and value < 1 else value / 100).normalize():f}"
+        is_fraction = is_large and self._may_be_a_fraction(name, default)
+        return f"{(value if is_fraction else value / 100).normalize():f}"
+
+    def _may_be_a_fraction(self, name: str, default: str = "") -> bool:
+        return 0 < self.number(name, default) < 1 and "%" not in self.get(name)
+
+    def precision(self, name: str) -> str:
+        """A `share` for which 0.9% and 90% are both in use."""
+        if self._may_be_a_fraction(name):
+            value = self.number(name)
+            both = f"{(value * 100).normalize():f}% or {value.normalize():f}%"
+            raise ChoiceError(name, f"That could mean two things. Type {both}.")
+        return self.share(name)
 
     def whole(self, name: str, default: str = "") -> int:
         if (value := self.number(name, default)) < 1 or value != int(value):

@@ -3,7 +3,7 @@
 import re
 
 from cutwise._app.controls import ChoiceError, Choices
-from cutwise._app.questions import FLOORS, goal_of, limits_of
+from cutwise._app.questions import goal_of, limits_of, typed_rate
 from cutwise._app.tasks import Options, Task
 
 
@@ -38,7 +38,7 @@ def plan(choices: Choices) -> Task:
     assert goal is not None
     found.options = goal[0]
     if choices.get("expected"):
-        expected = float(choices.share("expected", is_large=ask in FLOORS))
+        expected = typed_rate(choices, "expected", ask)
         found.add("expected", [expected], in_python=expected)
         if (power := float(choices.share("power", "80", is_large=True))) != 0.8:
             found.add("power", power)

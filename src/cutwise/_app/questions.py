@@ -15,11 +15,11 @@ class _Limit(NamedTuple):
 
 
 _LIMITS = {
-    "miss": _Limit("max_fnr", "MaxFNR", "miss at most {}%"),
-    "alarms": _Limit("max_fpr", "MaxFPR", "keep false alarms under {}%"),
-    "ppv": _Limit("min_precision", "MinPrecision", "have at least {}% of positive calls right"),
-    "npv": _Limit("min_npv", "MinNPV", "have at least {}% of negative calls right"),
-    "alerts": _Limit("max_alert_rate", "MaxAlertRate", "flag at most {}% of cases"),
+    "miss": _Limit("max_fnr", "MaxFNR", "miss at most {}"),
+    "alarms": _Limit("max_fpr", "MaxFPR", "keep false alarms under {}"),
+    "ppv": _Limit("min_precision", "MinPrecision", "have at least {} of positive calls right"),
+    "npv": _Limit("min_npv", "MinNPV", "have at least {} of negative calls right"),
+    "alerts": _Limit("max_alert_rate", "MaxAlertRate", "flag at most {} of cases"),
 }
 """By their controls, after which their questions are called too."""
 FLOORS = "ppv", "npv"
@@ -36,8 +36,15 @@ def limits_of(question: str) -> list[str]:
     return ["miss", "alarms"] if question == "zone" else [question] * (question in _LIMITS)
 
 
+def typed_rate(choices: Choices, control: str, question: str) -> float:
+    """What a control says of the rate that this question limits."""
+    if question == "ppv":
+        return float(choices.precision(control))
+    return float(choices.share(control, is_large=question == "npv"))
+
+
 def _of_limits(choices: Choices, controls: list[str], prevalence: str) -> tuple[Fields, Code]:
-    limits = {one: float(choices.share(one, is_large=one == "npv")) for one in controls}
+    limits = {one: typed_rate(choices, one, one) for one in controls}
     options: Fields = {_LIMITS[control].option: limit for control, limit in limits.items()}
     confidence: float | str | None
     if choices.get("promise") == "average":
@@ -70,7 +77,8 @@ def goal_of(choices: Choices, prevalence: str = "'sample'") -> tuple[Fields, Cod
 
 
 def _percent(share: float) -> str:
-    return text.stated(share).removesuffix("%")
+    """As it would be typed. Without its sign, one under 1% could be taken for a fraction."""
+    return text.stated(share) if share < 0.01 else text.stated(share).removesuffix("%")
 
 
 def offered(offer: Fields, choices: Choices) -> tuple[str, Choices]:
@@ -78,7 +86,7 @@ def offered(offer: Fields, choices: Choices) -> tuple[str, Choices]:
     for goal in offer["goals"]:
         (control,) = (name for name, one in _LIMITS.items() if one.goal == goal["name"])
         changes[control] = _percent(goal["limit"])
-        clauses.append(_LIMITS[control].words.format(changes[control]))
+        clauses.append(_LIMITS[control].words.format(text.stated(goal["limit"])))
     confidence = offer["goals"][0]["confidence"]
     if confidence is None:
         changes["promise"], how = "none", "in this sample alone, with no promise for new cases"

@@ -1,12 +1,11 @@
 """The tasks that apply or check a saved rule."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cutwise._app.controls import Choices
-from cutwise._app.tasks import Code, Options, Task, beside
+from cutwise._app.tasks import Code, Options, Task, beside, typed_levels
 from cutwise._app.uploads import Upload
 from cutwise._base import text
 from cutwise._base.fields import Fields
@@ -70,9 +69,7 @@ def use_rule(saved: Upload, data: Upload, choices: Choices) -> Task:
     if (combination := origin.score_from) is None:
         found.add("score", choices.all("score")[:1], in_python=choices.get("score"))
         if levels := choices.get("levels").strip():
-            found.add(
-                "levels", [levels], in_python=next(csv.reader([levels], skipinitialspace=True))
-            )
+            found.add("levels", [levels], in_python=typed_levels(levels))
     elif any(choices.get(f"score.{own}") for own in combination.columns):
         found.add("score", [choices.get(f"score.{own}", own) for own in combination.columns])
     if inputs_of(rule).by_group:

@@ -64,6 +64,10 @@ class Code(str):
         return str(self)
 
 
+def typed_levels(typed: str) -> list[str]:
+    return next(csv.reader([typed], skipinitialspace=True))
+
+
 class Options:
     """The same options for a command and for a function."""
 
@@ -104,9 +108,7 @@ class Options:
             "lower_is_positive", [s for s in scores if choices.get(f"direction.{s}") == "lower"]
         )
         typed = {score: choices.get(f"levels.{score}").strip() for score in scores}
-        if levels := {
-            s: next(csv.reader([v], skipinitialspace=True)) for s, v in typed.items() if v
-        }:
+        if levels := {score: typed_levels(own) for score, own in typed.items() if own}:
             self.add("levels", list(typed.values()), in_python=levels)
 
     def add_outcome(self, choices: Choices, saved_roles: Collection[str] = ()) -> None:
