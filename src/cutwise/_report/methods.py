@@ -299,7 +299,8 @@ class _Writer:
                 "A rate at a target was read at the best observed threshold that met it, without "
                 "interpolation. Its interval allows for that threshold's own uncertainty, by "
                 f"{DRAWS:,} draws from the imprecise Dirichlet process {self.cite('benavoli')}, "
-                "with a prior of half a case in each class."
+                "with a prior of half a case in each class. Where the threshold could lie on "
+                "either side of a large tie, the interval holds that of each side."
             )
         if has_band:
             yield (
