@@ -18,6 +18,7 @@ from scipy import special
 from support import assert_cases, binormal, class_scores, csv_rows, parquet, read, workbook
 
 import cutwise as cw
+from cutwise._read.files.cells import ties
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 NAMES = ["cat", "dog", "fox"]
@@ -288,9 +289,11 @@ def test_paths_lead_into_parquets_lists_and_sparse_vectors(cli, write):
         ("0.12345678901234567890123", "0.123456789012345678901230", True),
     ],
 )
+@pytest.mark.parametrize("worth_a_sort", [0, 10**6])
 def test_decimals_that_would_tie_are_refused_unless_they_are_one_number(
-    write, mark, a, b, are_alike
+    write, monkeypatch, mark, a, b, are_alike, worth_a_sort
 ):
+    monkeypatch.setattr(ties, "_WORTH_A_SORT", worth_a_sort)
     rows = ["y;x", *(f"0;{i}.{'3' * 25}" for i in range(2, 1500)), f"0;{a}", f"1;{b}"]
     path = write("cases.csv", "\n".join(rows).replace(".", mark))
     if are_alike:

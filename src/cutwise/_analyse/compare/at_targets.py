@@ -172,11 +172,14 @@ def compare_at(
     ranks, rows = _every_kind(cases, [_near(sample, target, prevalence) for sample in samples])
     # Each rank's negatives and positives, after a pair of zeros for calling nothing.
     slots = 2 * ranks.astype(np.int64) + rows.positive + 2
-    sizes = ((slots.max(axis=1) | 1) + 1).tolist()
+    sizes = (slots.max(axis=1) | 1) + 1
+    starts = np.cumsum(sizes) - sizes
+    spans = list(map(slice, starts.tolist(), (starts + sizes).tolist()))
+    slots = (slots.T + starts).ravel()  # Every score's slots follow those of the one before.
 
     def curves(mass: Floats) -> list[Floats]:
-        by_rank = (np.bincount(own, mass, n) for own, n in zip(slots, sizes, strict=True))
-        return [own.reshape(-1, 2).cumsum(axis=0, dtype=np.float64).T for own in by_rank]
+        by_rank = np.bincount(slots, mass.repeat(len(spans)), spans[-1].stop)
+        return [by_rank[own].reshape(-1, 2).cumsum(axis=0, dtype=np.float64).T for own in spans]
 
     def resampled_rates(times: Array) -> list[float]:
         called = curves(drawn_mass(rows, times))

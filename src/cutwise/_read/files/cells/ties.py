@@ -12,6 +12,7 @@ from cutwise._read.files.table import Table
 from cutwise._read.files.workspace import Workspace
 
 _BYTES_TO_SORT = 24
+_WORTH_A_SORT = 50_000  # Fewer rows are grouped sooner than they are fetched.
 _MOST_TIES = 100_000  # Of those whose cells are spelled in several ways.
 
 
@@ -36,7 +37,7 @@ def _is_a_printed_double(number: Decimal) -> bool:
 
 def _is_repeated(workspace: Workspace, role: str, n_rows: int) -> str:
     """A condition that spares grouping the scores which occur once. A sort finds them quickly."""
-    if n_rows * _BYTES_TO_SORT > workspace.array_bytes:
+    if not _WORTH_A_SORT <= n_rows <= workspace.array_bytes // _BYTES_TO_SORT:
         return "true"
     (scores,) = workspace.arrays(f"SELECT {role}::DOUBLE FROM cases WHERE {role} NOTNULL").values()
     scores.sort()
