@@ -3,6 +3,7 @@
 import audit
 import exact_sizes
 import guarantee_checks
+import interval_checks
 import numpy as np
 import pytest
 import settings
@@ -56,6 +57,14 @@ def limits_on_rates(name):
 @pytest.mark.parametrize("name", ["a tenth missed, 49", "exp(−", "15 clusters", "a registry"])
 def test_no_limit_on_a_rate_falls_short_in_1000_samples(name):
     assert audit.shortfalls("guarantees", limits_on_rates(name)) == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["exp(−", "exp(1.5"])
+def test_intervals_cover_when_weights_have_a_long_tail(name):
+    (setting,) = (one for one in audit.settings_of("two-sample") if name in str(one))
+    checks = [interval_checks.areas, interval_checks.prevalence]
+    assert audit.shortfalls("two-sample", audit.outcomes("two-sample", setting, 500, checks)) == {}
 
 
 @pytest.mark.parametrize("kind", [cw.MaxFPR, cw.MaxFNR, cw.MaxAlertRate])

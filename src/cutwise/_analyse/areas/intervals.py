@@ -75,7 +75,7 @@ class RocArea(NamedTuple):
     def of(cls, sample: SortedCounts) -> "RocArea":
         design = design_of(sample)
         value, influence = kernels.roc_influence(sample)
-        return cls(value, design.variance(influence), units=min(design.effective_sizes()))
+        return cls(value, design.variance(influence), units=min(design.absent_sizes()))
 
     def limits(self, confidence: float) -> tuple[float, float]:
         value, variance = self.value, self.variance
@@ -103,7 +103,7 @@ def partial_area(
     share = min(area / width, 1.0)
 
     # The share is informed by one whole class, and by the tail of the class that the limit cuts.
-    sizes = design_of(sample).effective_sizes()
+    sizes = design_of(sample).absent_sizes()
     if by_fpr:
         whole_units, cut_units = variance.pos_units, variance.neg_units
         whole_size, cut_size = sizes.pos, sizes.neg
@@ -134,7 +134,7 @@ def precision_recall_area(
     sample: SortedCounts, prevalence: float | None, confidence: float
 ) -> Area:
     """Average precision, at the sample's prevalence if none is stated."""
-    sizes = design_of(sample).effective_sizes()
+    sizes = design_of(sample).absent_sizes()
     absent_pos = unseen_share(sizes.pos, confidence)
     absent_neg = unseen_share(sizes.neg, confidence)
     # The mass of negatives that, once added on top, is that share of its class.

@@ -128,7 +128,7 @@ class _Histograms:
     gram : (classes * bins, classes * bins)
         For each pair of bins, the sum over independent units of their shares' product.
     unit : (classes, 1)
-        The share of its class that a typical case or cluster is.
+        The share of its class that a case or cluster which the sample lacks could be.
     """
 
     def __init__(self, sample: SortedCounts, edges: Array, *, pooled: bool) -> None:
@@ -147,7 +147,7 @@ class _Histograms:
         if pooled:
             self.unit = np.array([[gram.sum()]])
         else:
-            self.unit = 1 / np.array(design_of(sample).effective_sizes())[:, None]
+            self.unit = 1 / np.array(design_of(sample).absent_sizes())[:, None]
         # Half a case or cluster more in each bin, so that an empty one is not known without error.
         self.gram = gram + np.diag((self.unit**2 / 2).repeat(bins))
 

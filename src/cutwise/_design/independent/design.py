@@ -128,6 +128,14 @@ class SamplingDesign:
             min(sizes.neg, self.sample.neg.mass / neg.heaviest),
         )
 
+    def absent_sizes(self) -> ByClass:
+        """The same for the rule of three, which adds the cases that the sample may lack."""
+        sizes, (pos, neg) = self.effective_sizes(), unseen_weights(self.sample)
+        return ByClass(
+            min(sizes.pos, self.sample.pos.mass / pos.absent) if pos.absent else sizes.pos,
+            min(sizes.neg, self.sample.neg.mass / neg.absent) if neg.absent else sizes.neg,
+        )
+
     def _typical_masses(self) -> ByClass:
         """The mass of the unit that a member of the population belongs to, on average."""
         pos, neg = unseen_weights(self.sample)

@@ -142,6 +142,8 @@ def _possible_by_depth(sample: SortedCounts, positive: bool) -> Floats:
 
 _MARGIN = 1.5  # With 1, simulated limits are broken just as often as is allowed, and no less.
 
+_ABSENT = 0.5  # Of the heaviest weight. With a third, a simulated AUC's interval covered 91%.
+
 
 class Unseen(NamedTuple):
     """The weight that a case of one class would have had, had it been drawn."""
@@ -150,6 +152,8 @@ class Unseen(NamedTuple):
     """Where the design samples most thinly."""
     typical: float
     """Among the class's own cases or the other's, whichever are sampled more thinly."""
+    absent: float = 0.0
+    """The least for a whole kind of case that the sample lacks, where no design says."""
 
 
 _unseen: WeakKeyDictionary[SortedCounts, tuple[Unseen, Unseen]] = WeakKeyDictionary()
@@ -192,7 +196,8 @@ def _carried(own: ClassTotals, other: ClassTotals, ratio: float, beyond: float) 
     if other.n:
         heaviest = max(heaviest, ratio * other.heaviest)
         typical = max(typical, ratio * other.sq / other.mass)
-    return Unseen(heaviest, typical)
+    # Where weights have a long tail, that mean is too low just when the heavy cases were missed.
+    return Unseen(heaviest, typical, _ABSENT * heaviest)
 
 
 class UnseenError:
