@@ -158,6 +158,7 @@ SMALL = [
     Setting(WIDE, 45, 150),
     Setting(JUST_UNDER, 50, 1000),
     Setting(FINE_UNDER, 1000, 200),
+    Setting(EASY, 300, 300, Tilted("weights exp(−score)", -1)),
 ]
 """For the figures of a clinical paper, many of which need resamples."""
 

@@ -7,6 +7,7 @@ import interval_checks
 import numpy as np
 import pytest
 import settings
+import small_study_checks
 
 import cutwise as cw
 from cutwise._design.independent.error_rates import RateProver
@@ -63,8 +64,8 @@ def test_no_limit_on_a_rate_falls_short_in_1000_samples(name):
 @pytest.mark.parametrize("name", ["exp(−", "exp(1.5"])
 def test_intervals_cover_when_weights_have_a_long_tail(name):
     (setting,) = (one for one in audit.settings_of("two-sample") if name in str(one))
-    checks = [interval_checks.areas, interval_checks.prevalence]
-    assert audit.shortfalls("two-sample", audit.outcomes("two-sample", setting, 500, checks)) == {}
+    checks = [interval_checks.areas, interval_checks.prevalence, small_study_checks.calibration]
+    assert audit.shortfalls("two-sample", audit.outcomes("two-sample", setting, 300, checks)) == {}
 
 
 @pytest.mark.parametrize("kind", [cw.MaxFPR, cw.MaxFNR, cw.MaxAlertRate])

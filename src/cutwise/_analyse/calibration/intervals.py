@@ -147,7 +147,7 @@ class _Cases:
 
     def __init__(self, sample: SortedCounts, stated: float | None) -> None:
         self.sample, self.design, self.is_stated = sample, design_of(sample), stated is not None
-        share, sizes = stated or sample.prevalence, self.design.effective_sizes()
+        share, sizes = stated or sample.prevalence, self.design.absent_sizes()
         self.shares = np.array([share, 1 - share])
         self.units = self.shares / sizes
         factors = self.shares / [sample.pos.mass, sample.neg.mass]

@@ -104,7 +104,7 @@ def smooth_curve(data: AtPrevalence, *, is_stated: bool) -> SmoothCurve:
     smoother = _smoother(predicted, share)
     risk = np.clip(smoother @ (mass[0] / share), 0, 1)
     # The fit is a weighted mean of the outcomes. Its variance says how many cases it is worth.
-    units = np.array([data.share, 1 - data.share]) / design.effective_sizes()
+    units = np.array([data.share, 1 - data.share]) / design.absent_sizes()
     per_case = smoother / share
     per_share = share * (units[0] * (1 - risk) + units[1] * risk)
     inverse_size, variance = per_case**2 @ per_share, per_case**2 @ (per_share * risk * (1 - risk))

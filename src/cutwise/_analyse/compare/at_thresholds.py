@@ -222,6 +222,8 @@ def _across_classes(cells: _Cells, name: str, confidence: float) -> Comparison:
     kinds = [by * one for by in (by_a, by_b) for one in (right, 1 - right)]
     # Kish's effective number of each kind of call, which for plain cases is their count.
     calls = [(kind @ cells.masses) ** 2 / (kind @ cells.gram @ kind or 1) for kind in kinds]
+    # Those miss a long tail of weights, so a kind is also counted in cases as heavy as can be.
+    calls += [(kind @ (cells.masses / cells.heaviest)) for kind in kinds]
     if value and min(calls) < _FEW_CALLS:  # There the score test finds differences too readily.
         p_value = max(p_value, p_value_of(value, low, high, confidence))
     if (p_value < 1 - confidence) == (low <= 0 <= high):

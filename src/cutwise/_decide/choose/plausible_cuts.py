@@ -41,7 +41,7 @@ class Candidates(NamedTuple):
     @classmethod
     def of(cls, sample: SortedCounts) -> "Candidates":
         keys, tp, fp = every_cut(sample)
-        m, n = design_of(sample).effective_sizes()
+        m, n = design_of(sample).absent_sizes()
         tp, fp = np.append(0, tp) / sample.pos.mass * m, np.append(0, fp) / sample.neg.mass * n
         return cls(sample, np.array([NOTHING, *keys.tolist()], object), tp, fp, m, n)
 

@@ -129,7 +129,7 @@ class SamplingDesign:
         )
 
     def absent_sizes(self) -> ByClass:
-        """The same for the rule of three, which adds the cases that the sample may lack."""
+        """The same for an interval that allows for cases which the sample may lack."""
         sizes, (pos, neg) = self.effective_sizes(), unseen_weights(self.sample)
         return ByClass(
             min(sizes.pos, self.sample.pos.mass / pos.absent) if pos.absent else sizes.pos,
