@@ -110,6 +110,12 @@ def test_a_floor_is_the_one_that_was_meant(control, typed, floor):
     assert list(options.values()) == [floor]
 
 
+@pytest.mark.parametrize(("expected", "width"), [("0.85", 0.2), ("0.85%", 0.002), ("85", 0.002)])
+def test_a_width_is_a_fraction_just_when_the_expected_value_is(expected, width):
+    choices = Choices([("ask", "interval"), ("expected", expected), ("width", "0.2")])
+    assert plan_tasks.plan(choices).options["width"] == width
+
+
 def test_a_precision_under_1_needs_its_sign_and_an_offer_gives_it():
     choices = Choices([("ask", "ppv"), ("ppv", "0.9")])
     with pytest.raises(ChoiceError, match=r"Type 90% or 0\.9%"):

@@ -174,15 +174,15 @@ class Choices:
         value = self.number(name, default)
         if not 0 < value < 100:
             raise ChoiceError(name, "Give a percentage above 0 and below 100.")
-        is_fraction = is_large and self._may_be_a_fraction(name, default)
+        is_fraction = is_large and self.may_be_a_fraction(name, default)
         return f"{(value if is_fraction else value / 100).normalize():f}"
 
-    def _may_be_a_fraction(self, name: str, default: str = "") -> bool:
+    def may_be_a_fraction(self, name: str, default: str = "") -> bool:
         return 0 < self.number(name, default) < 1 and "%" not in self.get(name)
 
     def precision(self, name: str) -> str:
         """A `share` for which 0.9% and 90% are both in use."""
-        if self._may_be_a_fraction(name):
+        if self.may_be_a_fraction(name):
             value = self.number(name)
             both = f"{(value * 100).normalize():f}% or {value.normalize():f}%"
             raise ChoiceError(name, f"That could mean two things. Type {both}.")

@@ -13,7 +13,9 @@ def _for_an_interval(choices: Choices) -> Task:
     expected = float(choices.share("expected", is_large=True))
     found.add("expected", [expected], in_python=expected)
     # Whoever writes 0.85 for the AUC writes 0.1 for the width.
-    found.add("width", float(choices.share("width", is_large=choices.number("expected") < 1)))
+    found.add(
+        "width", float(choices.share("width", is_large=choices.may_be_a_fraction("expected")))
+    )
     found.add_share(choices, "prevalence")
     return Task("plan", found.options, [f"found = {found.call('sample_size_for', measure)}"])
 
