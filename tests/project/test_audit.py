@@ -65,6 +65,7 @@ def test_no_limit_on_a_rate_falls_short_in_1000_samples(name):
 def test_intervals_cover_when_weights_have_a_long_tail(name):
     (setting,) = (one for one in audit.settings_of("two-sample") if name in str(one))
     checks = [interval_checks.areas, interval_checks.prevalence, small_study_checks.calibration]
+    checks += [small_study_checks.validation, small_study_checks.paired_tests]
     assert audit.shortfalls("two-sample", audit.outcomes("two-sample", setting, 300, checks)) == {}
 
 
