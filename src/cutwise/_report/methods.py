@@ -300,7 +300,8 @@ class _Writer:
                 "interpolation. Its interval allows for that threshold's own uncertainty, by "
                 f"{DRAWS:,} draws from the imprecise Dirichlet process {self.cite('benavoli')}, "
                 "with a prior of half a case in each class. Where the threshold could lie on "
-                "either side of a large tie, the interval holds that of each side."
+                "either side of a large tie, the interval holds that of each side, a step that is "
+                "cutwise's own."
             )
         if has_band:
             yield (

@@ -5,7 +5,7 @@ bootstrap (Rubin 1981) draws both at once. It cannot see a kind of case that the
 half a case of each class is added at its worst rank for one limit, and at its best for the other:
 the imprecise Dirichlet process of Benavoli, Mangili, Ruggeri and Zaffalon (2015).
 
-The rate jumps at a large tie, and no bootstrap is valid at a jump: with the tie's edge just on the
+The rate jumps at a large tie, where the bootstrap is not valid: with the tie's edge just on the
 target, a 95% interval would cover about 90%. So the interval also holds that of each side of such
 a tie on which the true threshold could lie.
 """
